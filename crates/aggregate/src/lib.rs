@@ -1,0 +1,1 @@
+//! The aggregate stage: folds from records to results.

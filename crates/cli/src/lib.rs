@@ -1,0 +1,1 @@
+//! Flags, printing, progress and exit codes.

@@ -1,0 +1,1 @@
+//! Runs Eventrail's stages: the Rust API.

@@ -1,0 +1,1 @@
+//! Result tables to MySQL, PostgreSQL and SQLite.

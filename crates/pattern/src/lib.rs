@@ -1,0 +1,1 @@
+//! The match stage: regular expressions over events.

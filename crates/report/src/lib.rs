@@ -1,0 +1,1 @@
+//! Summaries to a self-contained web page.

@@ -1,0 +1,1 @@
+//! The retention stage: cohorts and who comes back.

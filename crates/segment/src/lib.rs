@@ -1,0 +1,1 @@
+//! The segment stage: funnels, and what happens around them.

@@ -1,0 +1,1 @@
+//! The sessionize stage: prepared events and their sessions.

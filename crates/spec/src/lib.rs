@@ -1,0 +1,20 @@
+//! What a user asks for: options, conditions, durations and calendars.
+//!
+//! Each options type is at once a set of flags, a block of YAML keys and the settings in a manifest, so the three
+//! cannot drift apart. Nothing here reads events.
+
+mod calendar;
+mod duration;
+mod fault;
+mod input;
+mod run;
+mod share;
+mod text_value;
+
+pub use calendar::{Calendar, DAY, Moment, Period, Span, Weekday, Zone, format_date, format_time};
+pub use duration::Duration;
+pub use fault::{Fault, FaultKind, did_you_mean, near_names};
+pub use input::{Input, InputFormat, Preset, Source, SourceOptions, StreamOptions, TimeUnit};
+pub use run::{Progress, Run};
+pub use share::Share;
+pub use text_value::is_default;

@@ -1,0 +1,1 @@
+//! Parquet folders that appear whole or not at all.
