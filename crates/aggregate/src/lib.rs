@@ -1,1 +1,8 @@
 //! The aggregate stage: folds from records to results.
+
+pub mod distribution;
+mod fold;
+pub mod intervals;
+
+pub use distribution::Distribution;
+pub use fold::{Fold, MultiPass};
