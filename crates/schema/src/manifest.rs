@@ -76,6 +76,8 @@ pub struct InputFile {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableEntry {
+    /// With the partition column, which is in the paths and not in the files.
+    pub columns: Vec<String>,
     /// The columns that put its rows in order for printing; none if they are stored in order.
     pub order: Vec<String>,
     pub files: Vec<FileEntry>,

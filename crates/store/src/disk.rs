@@ -1,0 +1,104 @@
+//! Every write, sync and rename of an output, each failing with its place, cause and remedy.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use eventrail_spec::Fault;
+
+/// Words an I/O error as "cannot ACTION PATH".
+pub fn fault(action: &str, path: &Path, error: &io::Error) -> Fault {
+    let help = match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space there, or use another disk",
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => "check its permissions, or use another folder",
+        ErrorKind::NotFound | ErrorKind::NotADirectory => "check the path",
+        ErrorKind::ResourceBusy | ErrorKind::CrossesDevices => "a mount point cannot be replaced: name a folder in it",
+        _ => "check the disk, and run the command again",
+    };
+    Fault::data(format!("cannot {action} {}", path.display())).cause(error).help(help)
+}
+
+/// A file being written.
+pub(crate) struct NewFile {
+    file: File,
+    path: PathBuf,
+}
+
+impl NewFile {
+    pub fn create(path: &Path) -> Result<Self, Fault> {
+        if let Some(parent) = path.parent() {
+            create_folder(parent)?;
+        }
+        let file = File::create(path).map_err(|error| fault("create", path, &error))?;
+        Ok(Self { file, path: path.into() })
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        self.file.write_all(bytes).map_err(|error| fault("write", &self.path, &error))
+    }
+}
+
+pub fn create_folder(path: &Path) -> Result<(), Fault> {
+    fs::create_dir_all(path).map_err(|error| fault("create the folder", path, &error))
+}
+
+/// Puts a file's contents, or a folder's entries, on the disk.
+pub(crate) fn sync(path: &Path) -> Result<(), Fault> {
+    File::open(path).and_then(|file| file.sync_all()).map_err(|error| fault("sync", path, &error))
+}
+
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<(), Fault> {
+    fs::rename(from, to).map_err(|error| fault("move a folder to", to, &error))
+}
+
+/// Swaps two folders at one stroke. False if the file system cannot.
+pub(crate) fn exchange(a: &Path, b: &Path) -> Result<bool, Fault> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    use rustix::io::Errno;
+    match renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE) {
+        Ok(()) => Ok(true),
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
+        Err(error) => Err(fault("replace", b, &error.into())),
+    }
+}
+
+/// Gives a file, or all in a folder, a second name; a copy where the file system has no links.
+pub(crate) fn link(from: &Path, to: &Path) -> Result<(), Fault> {
+    if from.is_dir() && !from.is_symlink() {
+        create_folder(to)?;
+        return entries(from)?.iter().try_for_each(|name| link(&from.join(name), &to.join(name)));
+    }
+    if let Some(parent) = to.parent() {
+        create_folder(parent)?;
+    }
+    fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).map_err(|error| fault("keep", from, &error))
+}
+
+pub(crate) fn remove_folder(path: &Path) -> Result<(), Fault> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(fault("remove", path, &error)),
+        _ => Ok(()),
+    }
+}
+
+/// The names in a folder, in order.
+pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+    let names = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.file_name().into())).collect());
+    let mut names: Vec<PathBuf> = names.map_err(|error| fault("list", folder, &error))?;
+    names.sort();
+    Ok(names)
+}
+
+/// Writes a single file, such as a report, so that it appears whole or not at all.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    create_folder(folder)?;
+    let write = || {
+        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(|error| fault("write", path, &error))
+}

@@ -1,0 +1,61 @@
+//! The manifest as a file: JSON, with a checksum of its own.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use eventrail_schema::hash::checksum;
+use eventrail_schema::{FORMAT_VERSION, MANIFEST, Manifest};
+use eventrail_spec::Fault;
+use serde_json::{Map, Value};
+
+use crate::disk;
+use crate::stored_file::damaged;
+
+const CHECKSUM: &str = "checksum";
+
+/// The file's text, and the checksum in it: that of all its other keys as compact JSON.
+pub(crate) fn encode(manifest: &Manifest) -> Result<(String, String)> {
+    let mut json = serde_json::to_value(manifest)?;
+    let sum = checksum(json.to_string().as_bytes());
+    json[CHECKSUM] = sum.clone().into();
+    Ok((format!("{json:#}\n"), sum))
+}
+
+/// The manifest and its checksum, if the folder has one.
+pub(crate) fn read(folder: &Path) -> Result<Option<(Manifest, String)>, Fault> {
+    let path = folder.join(MANIFEST);
+    if !path.exists() {
+        return Ok(None);
+    }
+    let bytes = fs::read(&path).map_err(|error| disk::fault("read", &path, &error))?;
+    let mut json: Map<String, Value> = serde_json::from_slice(&bytes).map_err(|error| damaged(&path, error))?;
+    let version = json.get("format_version").and_then(Value::as_u64);
+    if let Some(version) = version.filter(|&version| version > FORMAT_VERSION.into()) {
+        return Err(Fault::data(format!("{} has format version {version}", path.display()))
+            .cause(format!("this release of Eventrail reads versions up to {FORMAT_VERSION}"))
+            .help("upgrade Eventrail, or write the folder again with this release"));
+    }
+    let stated = json.shift_remove(CHECKSUM);
+    let json = Value::Object(json);
+    let sum = checksum(json.to_string().as_bytes());
+    if stated.as_ref().and_then(Value::as_str) != Some(&sum) {
+        return Err(damaged(&path, "its contents do not match its checksum"));
+    }
+    Ok(Some((serde_json::from_value(json).map_err(|error| damaged(&path, error))?, sum)))
+}
+
+/// True even of a damaged manifest, so that running the stage again mends its folder.
+pub(crate) fn is_ours(folder: &Path) -> bool {
+    let text = fs::read(folder.join(MANIFEST)).unwrap_or_default();
+    let text = String::from_utf8_lossy(&text);
+    ["\"format_version\"", "\"stage\"", "\"receipt\"", "\"checksum\""].iter().filter(|key| text.contains(*key)).count()
+        > 1
+}
+
+/// The tables and documents that a folder's manifest lists, as far as it can be read.
+pub(crate) fn listed_names(folder: &Path) -> Vec<String> {
+    let bytes = fs::read(folder.join(MANIFEST)).unwrap_or_default();
+    let json: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    ["tables", "documents"].iter().filter_map(|key| json[key].as_object()).flat_map(Map::keys).cloned().collect()
+}

@@ -1,0 +1,122 @@
+//! Builds a folder in a hidden sibling under a lock, and swaps it in.
+
+use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use eventrail_schema::MANIFEST;
+use eventrail_spec::Fault;
+
+use crate::{disk, manifest_file};
+
+pub(crate) struct Staging {
+    target: PathBuf,
+    pub building: PathBuf,
+    /// Where the earlier output waits, on file systems that need two renames.
+    earlier: PathBuf,
+    lock_path: PathBuf,
+    _lock: File,
+}
+
+impl Staging {
+    pub fn begin(target: &Path) -> Result<Self, Fault> {
+        let resolved = fs::canonicalize(target).or_else(|_| std::path::absolute(target));
+        let resolved = resolved.map_err(|error| disk::fault("find", target, &error))?;
+        let (Some(parent), Some(name)) = (resolved.parent(), resolved.file_name()) else {
+            return Err(not_ours(target, "it has no name of its own"));
+        };
+        disk::create_folder(parent)?;
+        let sibling = |role: &str| parent.join(format!(".{}.{role}", name.display()));
+        let lock_path = sibling("lock");
+        let lock = take_lock(&lock_path, target)?;
+        let (building, earlier) = (sibling("building"), sibling("earlier"));
+        let staging = Self { target: parent.join(name), building, earlier, lock_path, _lock: lock };
+        staging.repair()?;
+        check_replaceable(target)?;
+        disk::create_folder(&staging.building)?;
+        Ok(staging)
+    }
+
+    /// Undoes what a killed run left.
+    fn repair(&self) -> Result<(), Fault> {
+        if self.earlier.exists() && !self.target.exists() {
+            disk::rename(&self.earlier, &self.target)?;
+        }
+        disk::remove_folder(&self.earlier)?;
+        disk::remove_folder(&self.building)
+    }
+
+    /// Makes what was built, and synced, the output.
+    pub fn swap_in(&self) -> Result<PathBuf, Fault> {
+        check_replaceable(&self.target)?;
+        self.keep_strangers()?;
+        disk::sync(&self.building)?;
+        if !self.target.exists() {
+            disk::rename(&self.building, &self.target)?;
+        } else if !disk::exchange(&self.building, &self.target)? {
+            disk::rename(&self.target, &self.earlier)?;
+            disk::rename(&self.building, &self.target)?;
+        }
+        self.target.parent().map_or(Ok(()), disk::sync)?;
+        Ok(self.target.clone())
+    }
+
+    /// What a user put beside our tables is not ours to delete.
+    fn keep_strangers(&self) -> Result<(), Fault> {
+        if !self.target.exists() {
+            return Ok(());
+        }
+        let ours = manifest_file::listed_names(&self.target);
+        for name in disk::entries(&self.target)? {
+            if !ours.iter().any(|own| name == Path::new(own)) && !self.building.join(&name).exists() {
+                disk::link(&self.target.join(&name), &self.building.join(&name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        // What cannot be tidied now, the next run tidies.
+        let _ = self.repair();
+        let _ = fs::remove_file(&self.lock_path);
+    }
+}
+
+fn take_lock(path: &Path, target: &Path) -> Result<File, Fault> {
+    loop {
+        let file = File::create(path).map_err(|error| disk::fault("write beside", target, &error))?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                return Err(Fault::data(format!("another run is writing {}", target.display()))
+                    .help("wait for it to end, or write to another folder"));
+            }
+            Err(TryLockError::Error(error)) => return Err(disk::fault("lock", path, &error)),
+        }
+        // The holder before us may have removed the file between our opening and our locking it.
+        let held = file.metadata().map_err(|error| disk::fault("lock", path, &error))?;
+        if fs::metadata(path).is_ok_and(|named| named.ino() == held.ino()) {
+            return Ok(file);
+        }
+    }
+}
+
+fn check_replaceable(target: &Path) -> Result<(), Fault> {
+    if !target.exists() {
+        Ok(())
+    } else if !target.is_dir() {
+        Err(not_ours(target, "it is a file"))
+    } else if disk::entries(target)?.is_empty() || manifest_file::is_ours(target) {
+        Ok(())
+    } else {
+        Err(not_ours(target, &format!("it holds other files, and no {MANIFEST} of ours")))
+    }
+}
+
+fn not_ours(target: &Path, cause: &str) -> Fault {
+    Fault::usage(format!("cannot write the output to {}", target.display()))
+        .cause(cause)
+        .help("name a folder that is absent, empty or an earlier output")
+}

@@ -1,0 +1,209 @@
+//! Reads one Parquet file of a folder, checking each stretch against the manifest before it is decoded.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use bytes::{Buf, Bytes};
+use eventrail_schema::FileEntry;
+use eventrail_schema::columns::coded_text_type;
+use eventrail_schema::hash::checksum;
+use eventrail_spec::Fault;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, Length};
+
+use crate::disk;
+
+const MAGIC: &[u8] = b"PAR1";
+/// Small enough that a batch's columns stay in the cache while they are worked on.
+const BATCH_ROWS: usize = 16 << 10;
+
+pub(crate) fn damaged(path: &Path, cause: impl Display) -> Fault {
+    Fault::data(format!("{} is damaged", path.display()))
+        .cause(cause)
+        .help("restore it from a copy, or run the stage that wrote it again")
+}
+
+/// The columns to read. They come in the file's order, so find them by name.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Columns<'a> {
+    /// All if `None`. A name that the file lacks is passed over.
+    pub only: Option<&'a [&'a str]>,
+    /// Text columns to read as [`coded_text_type`]: much quicker where values repeat.
+    pub coded: &'a [&'a str],
+}
+
+impl Columns<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.only.is_none_or(|only| only.contains(&name))
+    }
+}
+
+/// Checked stretches of a file, in order, by where they start.
+struct Stretches {
+    size: u64,
+    stretches: Vec<(u64, Bytes)>,
+}
+
+impl Stretches {
+    fn from(&self, start: u64, at_least: usize) -> Result<Bytes, ParquetError> {
+        let index = self.stretches.partition_point(|(first, _)| *first <= start).checked_sub(1);
+        let found = index.map(|index| (&self.stretches[index].1, (start - self.stretches[index].0) as usize));
+        let found = found.filter(|(bytes, offset)| offset + at_least <= bytes.len());
+        found.map(|(bytes, offset)| bytes.slice(offset..)).ok_or(ParquetError::EOF("a page is out of place".into()))
+    }
+}
+
+impl Length for Stretches {
+    fn len(&self) -> u64 {
+        self.size
+    }
+}
+
+impl ChunkReader for Stretches {
+    type T = bytes::buf::Reader<Bytes>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(self.from(start, 0)?.reader())
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        Ok(self.from(start, length)?.slice(..length))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredFile {
+    pub path: PathBuf,
+    /// None in a folder with no manifest.
+    pub entry: Option<FileEntry>,
+    /// From the `key=value` folders above it.
+    pub(crate) partitions: Vec<(String, String)>,
+}
+
+impl StoredFile {
+    /// Runs a step of the Parquet reader, which may panic on a damaged file.
+    fn decode<T, E: Display>(&self, step: impl FnOnce() -> Result<T, E>) -> Result<T, Fault> {
+        let outcome =
+            catch_unwind(AssertUnwindSafe(step)).map_err(|_| damaged(&self.path, "it is not valid Parquet"))?;
+        outcome.map_err(|error| damaged(&self.path, error))
+    }
+
+    fn open(&self) -> Result<File, Fault> {
+        File::open(&self.path).map_err(|error| disk::fault("read", &self.path, &error))
+    }
+
+    fn stretch(&self, file: &File, start: u64, length: u64, sum: &str) -> Result<(u64, Bytes), Fault> {
+        let mut bytes = vec![0; length as usize];
+        file.read_exact_at(&mut bytes, start).map_err(|error| disk::fault("read", &self.path, &error))?;
+        if checksum(&bytes) != sum {
+            let end = start + length;
+            return Err(damaged(&self.path, format!("bytes {start} to {end} do not match the manifest's checksum")));
+        }
+        Ok((start, bytes.into()))
+    }
+
+    fn metadata(&self, file: &File) -> Result<ArrowReaderMetadata, Fault> {
+        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+        let Some(entry) = &self.entry else { return self.decode(|| ArrowReaderMetadata::load(file, options)) };
+        self.stretch(file, 0, MAGIC.len() as u64, &checksum(MAGIC))?;
+        let footer = self.stretch(file, entry.footer_start, entry.size - entry.footer_start, &entry.footer)?;
+        self.decode(|| ArrowReaderMetadata::load(&Stretches { size: entry.size, stretches: vec![footer] }, options))
+    }
+
+    pub fn schema(&self) -> Result<SchemaRef> {
+        let stored = RecordBatch::new_empty(self.metadata(&self.open()?)?.schema().clone());
+        Ok(self.with_partitions(stored, Columns::default())?.schema())
+    }
+
+    /// Hands over the file's rows in order.
+    pub fn read(&self, columns: Columns<'_>, mut each: impl FnMut(RecordBatch) -> Result<()>) -> Result<()> {
+        let file = self.open()?;
+        let metadata = self.metadata(&file)?;
+        let fields = metadata.schema().fields();
+        let wanted = (0..fields.len()).filter(|&index| columns.has(fields[index].name()));
+        let mask = ProjectionMask::roots(metadata.parquet_schema(), wanted);
+        let hints = fields.iter().map(|field| match field.data_type() {
+            DataType::Utf8 if columns.coded.contains(&field.name().as_str()) => {
+                field.as_ref().clone().with_data_type(coded_text_type())
+            }
+            _ => field.as_ref().clone(),
+        });
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(hints.collect::<Vec<_>>())));
+        let metadata = self.decode(|| ArrowReaderMetadata::try_new(metadata.metadata().clone(), options))?;
+
+        for (index, row_group) in metadata.metadata().row_groups().iter().enumerate() {
+            let mut reader = match &self.entry {
+                None => {
+                    let file = self.open()?;
+                    self.decode(|| row_group_reader(file, &metadata, index, &mask))?
+                }
+                Some(entry) => {
+                    let chunks = row_group.columns().iter().zip(entry.chunks[index].split(' ')).enumerate();
+                    let stretches = chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, (chunk, sum))| {
+                        let (start, length) = chunk.byte_range();
+                        self.stretch(&file, start, length, sum)
+                    });
+                    let source = Stretches { size: entry.size, stretches: stretches.collect::<Result<_, _>>()? };
+                    self.decode(|| row_group_reader(source, &metadata, index, &mask))?
+                }
+            };
+            while let Some(batch) = self.decode(|| reader.next().transpose())? {
+                each(self.with_partitions(batch, columns)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks every byte against the manifest, for a file that something else is about to read.
+    pub fn verify(&self) -> Result<()> {
+        let Some(entry) = &self.entry else { return Ok(()) };
+        let file = self.open()?;
+        for (row_group, sums) in self.metadata(&file)?.metadata().row_groups().iter().zip(&entry.chunks) {
+            for (chunk, sum) in row_group.columns().iter().zip(sums.split(' ')) {
+                let (start, length) = chunk.byte_range();
+                self.stretch(&file, start, length, sum)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn with_partitions(&self, batch: RecordBatch, columns: Columns<'_>) -> Result<RecordBatch> {
+        if self.partitions.is_empty() {
+            return Ok(batch);
+        }
+        let (schema, mut arrays, rows) = batch.into_parts();
+        let mut fields = schema.fields().to_vec();
+        for (key, value) in self.partitions.iter().filter(|(key, _)| columns.has(key) && schema.index_of(key).is_err())
+        {
+            let text: ArrayRef = Arc::new(StringArray::new_repeated(value, rows));
+            let array = if key == "date" { cast(&text, &DataType::Date32)? } else { text };
+            fields.push(Arc::new(Field::new(key, array.data_type().clone(), true)));
+            arrays.push(array);
+        }
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
+    }
+}
+
+fn row_group_reader(
+    source: impl ChunkReader + 'static,
+    metadata: &ArrowReaderMetadata,
+    row_group: usize,
+    mask: &ProjectionMask,
+) -> Result<parquet::arrow::arrow_reader::ParquetRecordBatchReader, ParquetError> {
+    ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata.clone())
+        .with_row_groups(vec![row_group])
+        .with_projection(mask.clone())
+        .with_batch_size(BATCH_ROWS)
+        .build()
+}
