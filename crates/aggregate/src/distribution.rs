@@ -119,7 +119,7 @@ impl Distribution {
     }
 
     /// The value with this many before it.
-    fn ranked(&self, rank: u64) -> u64 {
+    pub(crate) fn ranked(&self, rank: u64) -> u64 {
         if self.is_exact() {
             return *self.values.clone().select_nth_unstable(rank as usize).1;
         }

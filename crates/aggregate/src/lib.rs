@@ -3,6 +3,7 @@
 pub mod distribution;
 mod fold;
 pub mod intervals;
+pub mod retention;
 
 pub use distribution::Distribution;
 pub use fold::{Fold, MultiPass};

@@ -8,6 +8,7 @@ mod groups;
 pub mod hash;
 mod manifest;
 mod receipt;
+pub mod retention;
 
 pub use groups::{Group, GroupColumn, Groups, Kind, MAX_GROUPS};
 pub use manifest::{DocumentEntry, FORMAT_VERSION, FileEntry, InputFile, MANIFEST, Manifest, Stage, TableEntry};

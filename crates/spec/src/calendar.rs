@@ -209,6 +209,14 @@ pub enum Weekday {
     Sunday,
 }
 
+const FIRST_MONDAY: i32 = 4;
+
+impl Weekday {
+    pub fn of(day: i32) -> Self {
+        <Self as clap::ValueEnum>::value_variants()[(day - FIRST_MONDAY).rem_euclid(7) as usize]
+    }
+}
+
 /// Numbers a zone's days, weeks or months, so that the next period is always one more.
 ///
 /// It remembers the stretch between two clock changes that it last saw, so each thread keeps its own.
@@ -224,7 +232,6 @@ pub struct Calendar {
 
 impl Calendar {
     pub fn new(zone: &Zone, period: Period, week_start: Weekday) -> Self {
-        const FIRST_MONDAY: i32 = 4;
         Self { zone: zone.clone(), period, week_origin: FIRST_MONDAY + week_start as i32, steady: 0..0, offset: 0 }
     }
 
@@ -235,6 +242,13 @@ impl Calendar {
             self.move_to(time);
         }
         (time + self.offset).div_euclid(DAY) as i32
+    }
+
+    /// As [`Self::day_of`], with a later time before which the date surely stays the same.
+    #[inline]
+    pub fn day_and_end(&mut self, time: i64) -> (i32, i64) {
+        let day = self.day_of(time);
+        (day, self.steady.end.min((i64::from(day) + 1) * DAY - self.offset))
     }
 
     #[cold]

@@ -7,7 +7,9 @@ mod calendar;
 mod duration;
 mod fault;
 mod input;
+pub mod retention;
 mod run;
+mod selector;
 mod share;
 mod text_value;
 
@@ -16,5 +18,6 @@ pub use duration::Duration;
 pub use fault::{Fault, FaultKind, did_you_mean, near_names};
 pub use input::{Input, InputFormat, Preset, Source, SourceOptions, StreamOptions, TimeUnit};
 pub use run::{Progress, Run};
+pub use selector::selector_names;
 pub use share::Share;
 pub use text_value::is_default;
