@@ -1,1 +1,6 @@
-//! Runs Eventrail's stages: the Rust API.
+//! Eventrail's stages as Rust functions.
+
+mod analysis;
+mod outcome;
+
+pub use outcome::{Destination, Outcome};

@@ -6,7 +6,7 @@ use anyhow::Result;
 use arrow::array::StringArray;
 use arrow::datatypes::DataType;
 use eventrail_schema::Kind;
-use eventrail_spec::Zone;
+use eventrail_spec::{Moment, Zone};
 
 /// What one analysis needs. A scan decodes nothing, and keeps no row, that none of its analyses needs.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Needs {
     pub fields: Vec<String>,
     /// Whether it copies rows out whole, with every property.
     pub properties: bool,
+    /// Rows before this cannot affect the answer or an id, so raw files that hold only such rows may go unread.
+    pub from: Option<Moment>,
 }
 
 /// What is known of the whole input before the first user is visited.
