@@ -1,5 +1,6 @@
 //! What a reader is asked for, and what it hands over.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::BinaryViewArray;
@@ -86,4 +87,6 @@ pub struct Reading {
     pub columns: Vec<String>,
     /// The property that holds `--event-id`, which is kept whatever `--keep` says.
     pub event_id: Option<String>,
+    /// How many files there were of each format, in words.
+    pub formats: BTreeMap<String, u64>,
 }

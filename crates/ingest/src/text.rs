@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, StringArray, StringViewArray, UInt32Array};
+use anyhow::Result;
+use arrow::array::{Array, AsArray, BooleanArray, StringArray, StringViewArray, UInt32Array};
+use arrow::buffer::NullBuffer;
+use arrow::compute::{FilterPredicate, nullif, take};
 
 /// A column whose every value is text or null.
 #[derive(Clone, Debug)]
@@ -23,5 +26,70 @@ impl TextColumn {
             Self::Coded { codes, values } => codes.is_valid(row).then(|| values.value(codes.value(row) as usize)),
             Self::Plain(texts) => texts.is_valid(row).then(|| texts.value(row)),
         }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows().len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The array that has an entry for each row.
+    fn rows(&self) -> &dyn Array {
+        match self {
+            Self::Coded { codes, .. } => codes,
+            Self::Plain(texts) => texts,
+        }
+    }
+
+    /// The same kind of column around other rows of that array.
+    fn with_rows(&self, rows: &dyn Array) -> Self {
+        match self {
+            Self::Coded { values, .. } => Self::Coded { codes: rows.as_primitive().clone(), values: values.clone() },
+            Self::Plain(_) => Self::Plain(rows.as_string_view().clone()),
+        }
+    }
+
+    pub(crate) fn null(rows: usize) -> Self {
+        Self::Plain(StringViewArray::new_null(rows))
+    }
+
+    pub(crate) fn nulls(&self) -> Option<&NullBuffer> {
+        self.rows().nulls()
+    }
+
+    pub(crate) fn filtered(&self, kept: &FilterPredicate) -> Result<Self> {
+        Ok(self.with_rows(&kept.filter(self.rows())?))
+    }
+
+    /// With null in place of empty text.
+    pub(crate) fn without_empties(self) -> Result<Self> {
+        // Folds with no early exit, which compile to vector instructions.
+        let may_have_empty = match &self {
+            Self::Coded { values, .. } => values.offsets().lengths().fold(false, |any, length| any | (length == 0)),
+            Self::Plain(texts) => texts.lengths().fold(false, |any, length| any | (length == 0)),
+        };
+        if !may_have_empty {
+            return Ok(self);
+        }
+        let is_empty: BooleanArray = (0..self.len()).map(|row| self.get(row) == Some("")).collect::<Vec<_>>().into();
+        Ok(self.with_rows(&nullif(self.rows(), &is_empty)?))
+    }
+
+    pub(crate) fn into_views(self) -> Result<StringViewArray> {
+        match self {
+            Self::Coded { codes, values } => {
+                Ok(take(&StringViewArray::from(&*values), &codes, None)?.as_string_view().clone())
+            }
+            Self::Plain(texts) => Ok(texts),
+        }
+    }
+}
+
+impl<'a> FromIterator<Option<&'a str>> for TextColumn {
+    fn from_iter<Texts: IntoIterator<Item = Option<&'a str>>>(texts: Texts) -> Self {
+        Self::Plain(texts.into_iter().collect())
     }
 }

@@ -79,6 +79,10 @@ pub struct SourceOptions {
     #[arg(long, value_name = "LAYOUT", conflicts_with = "time_unit")]
     #[serde(skip_serializing_if = "is_default")]
     pub time_format: Option<String>,
+    /// The zone in which the files write times with no offset [default: --timezone]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    #[serde(skip_serializing_if = "is_default")]
+    pub input_timezone: Option<Zone>,
     /// Fill in the flags for a vendor's export
     #[arg(long, value_name = "VENDOR")]
     #[serde(skip_serializing_if = "is_default")]

@@ -1,0 +1,95 @@
+//! An open file that any number of threads read at once, each from its own position.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, Length};
+
+#[derive(Clone)]
+pub struct Handle {
+    file: Arc<File>,
+    size: u64,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl Handle {
+    pub fn new(file: File) -> io::Result<Self> {
+        Ok(Self { size: file.metadata()?.len(), file: Arc::new(file), bytes_read: Arc::default() })
+    }
+
+    /// The same file, with a new count of bytes read.
+    pub fn reopened(&self) -> Self {
+        Self { bytes_read: Arc::default(), ..self.clone() }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Through this handle and its clones, as a measure of progress.
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed).min(self.size)
+    }
+
+    pub fn reader(&self, position: u64) -> HandleReader {
+        HandleReader { handle: self.clone(), position }
+    }
+}
+
+#[derive(Clone)]
+pub struct HandleReader {
+    handle: Handle,
+    position: u64,
+}
+
+impl Read for HandleReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        let length = std::os::unix::fs::FileExt::read_at(&*self.handle.file, buffer, self.position)?;
+        #[cfg(windows)]
+        let length = std::os::windows::fs::FileExt::seek_read(&*self.handle.file, buffer, self.position)?;
+        self.position += length as u64;
+        self.handle.bytes_read.fetch_add(length as u64, Ordering::Relaxed);
+        Ok(length)
+    }
+}
+
+impl Seek for HandleReader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(step) => self.position.checked_add_signed(step),
+            SeekFrom::End(step) => self.handle.size.checked_add_signed(step),
+        };
+        self.position = position.ok_or_else(|| io::Error::other("an offset lies outside the file"))?;
+        Ok(self.position)
+    }
+}
+
+impl Length for Handle {
+    fn len(&self) -> u64 {
+        self.size
+    }
+}
+
+impl ChunkReader for Handle {
+    type T = BufReader<HandleReader>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        const PAGE_HEADER_BYTES: usize = 512;
+        Ok(BufReader::with_capacity(PAGE_HEADER_BYTES, self.reader(start)))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        if start.saturating_add(length as u64) > self.size {
+            return Err(ParquetError::EOF("a part lies past the file's end".into()));
+        }
+        let mut bytes = vec![0; length];
+        self.reader(start).read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

@@ -1,0 +1,192 @@
+//! Finds the parts of JSON text without building values, so that numbers keep their digits and nothing is copied.
+
+use std::borrow::Cow;
+
+use crate::limits::NESTING;
+
+/// Why text is not JSON.
+pub type Flaw = &'static str;
+
+pub const TOO_DEEP: Flaw = "it is nested more than 100 levels deep";
+const CUT_SHORT: Flaw = "it ends before it is complete";
+
+/// A value as it is written.
+#[derive(Clone, Copy, Debug)]
+pub struct Value<'a> {
+    pub written: &'a str,
+    /// Whether it is a string that holds a backslash.
+    escaped: bool,
+}
+
+impl<'a> Value<'a> {
+    pub const NULL: Self = Self { written: "null", escaped: false };
+
+    /// Takes text on trust. Its flaws show when its members or elements are asked for.
+    pub fn container(written: &'a str) -> Self {
+        Self { written: written.trim_ascii(), escaped: false }
+    }
+
+    pub fn is_string(self) -> bool {
+        self.written.starts_with('"')
+    }
+
+    pub fn is_object(self) -> bool {
+        self.written.starts_with('{')
+    }
+
+    pub fn is_list(self) -> bool {
+        self.written.starts_with('[')
+    }
+
+    pub fn is_null(self) -> bool {
+        self.written == "null"
+    }
+
+    /// A string's contents, and anything else but null as it is written.
+    #[inline]
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        let Some(contents) = self.written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+            return (!self.is_null()).then_some(Cow::Borrowed(self.written));
+        };
+        // Half of a surrogate pair stays escaped: a replacement character could merge two ids.
+        let unescaped = if self.escaped { serde_json::from_str(self.written).ok() } else { None };
+        Some(unescaped.map_or(Cow::Borrowed(contents), Cow::Owned))
+    }
+
+    pub fn members(self) -> Result<Vec<(Cow<'a, str>, Self)>, Flaw> {
+        let mut members = Vec::new();
+        Scanner::new(self.written).object(|key, value| members.push((key.text().unwrap_or_default(), value)))?;
+        Ok(members)
+    }
+
+    pub fn elements(self) -> Result<Vec<Self>, Flaw> {
+        let mut elements = Vec::new();
+        Scanner::new(self.written).list(|element| elements.push(element))?;
+        Ok(elements)
+    }
+}
+
+pub struct Scanner<'a> {
+    text: &'a str,
+    pub position: usize,
+    depth: usize,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, position: 0, depth: 0 }
+    }
+
+    /// The next byte that is not white space.
+    #[inline]
+    pub fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.text.as_bytes().get(self.position)? {
+                b' ' | b'\t' | b'\r' | b'\n' => self.position += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, wanted: u8) -> bool {
+        let found = self.peek() == Some(wanted);
+        self.position += usize::from(found);
+        found
+    }
+
+    #[inline]
+    fn expect(&mut self, wanted: u8, flaw: Flaw) -> Result<(), Flaw> {
+        if self.take(wanted) { Ok(()) } else { Err(if self.peek().is_some() { flaw } else { CUT_SHORT }) }
+    }
+
+    #[inline]
+    pub fn object(&mut self, mut member: impl FnMut(Value<'a>, Value<'a>)) -> Result<(), Flaw> {
+        self.expect(b'{', "it is not an object")?;
+        if self.take(b'}') {
+            return Ok(());
+        }
+        loop {
+            self.expect(b'"', "a key is not in double quotes")?;
+            let key = self.rest_of_string()?;
+            self.expect(b':', "a key has no colon after it")?;
+            member(key, self.value()?);
+            if !self.take(b',') {
+                return self.expect(b'}', "a comma or a closing brace is missing");
+            }
+        }
+    }
+
+    fn list(&mut self, mut element: impl FnMut(Value<'a>)) -> Result<(), Flaw> {
+        self.expect(b'[', "it is not a list")?;
+        if self.take(b']') {
+            return Ok(());
+        }
+        loop {
+            element(self.value()?);
+            if !self.take(b',') {
+                return self.expect(b']', "a comma or a closing bracket is missing");
+            }
+        }
+    }
+
+    #[inline]
+    fn value(&mut self) -> Result<Value<'a>, Flaw> {
+        if self.take(b'"') { self.rest_of_string() } else { self.other_value() }
+    }
+
+    fn other_value(&mut self) -> Result<Value<'a>, Flaw> {
+        let start = self.position;
+        match self.peek().ok_or(CUT_SHORT)? {
+            opening @ (b'{' | b'[') => {
+                self.depth += 1;
+                if self.depth >= NESTING {
+                    return Err(TOO_DEEP);
+                }
+                if opening == b'{' { self.object(|_, _| ()) } else { self.list(|_| ()) }?;
+                self.depth -= 1;
+            }
+            _ => {
+                let rest = &self.text.as_bytes()[start..];
+                let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
+                let word = &rest[..rest.iter().take_while(in_word).count()];
+                if !is_number(word) && !is_keyword(word) {
+                    return Err("a value is neither text in double quotes, a number, true, false nor null");
+                }
+                self.position += word.len();
+            }
+        }
+        Ok(Value { written: &self.text[start..self.position], escaped: false })
+    }
+
+    /// From just after the opening quote.
+    #[inline]
+    fn rest_of_string(&mut self) -> Result<Value<'a>, Flaw> {
+        let (bytes, start) = (self.text.as_bytes(), self.position - 1);
+        let mut escaped = false;
+        loop {
+            let found = crate::search::first_of(bytes, self.position, b'"', b'\\').ok_or(CUT_SHORT)?;
+            if bytes[found] == b'"' {
+                self.position = found + 1;
+                return Ok(Value { written: &self.text[start..self.position], escaped });
+            }
+            escaped = true;
+            self.position = (found + 2).min(bytes.len());
+        }
+    }
+}
+
+/// Python writes the last three, though JSON has no such numbers.
+fn is_keyword(word: &[u8]) -> bool {
+    matches!(word, b"null" | b"true" | b"false" | b"NaN" | b"Infinity" | b"-Infinity")
+}
+
+fn is_number(word: &[u8]) -> bool {
+    matches!(word, [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..])
+        && word.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'))
+}
+
+/// Appends text as a JSON string.
+pub fn write_string(text: &str, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, text).expect("writing to memory cannot fail");
+}
