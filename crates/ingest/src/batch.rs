@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::BinaryViewArray;
+use anyhow::Result;
+use arrow::array::{AsArray, BinaryViewArray, Int64Array};
 use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::DataType;
+use arrow::compute::FilterPredicate;
+use arrow::datatypes::{DataType, Int64Type};
 use eventrail_schema::Receipt;
 use eventrail_spec::Zone;
 
@@ -56,6 +58,26 @@ pub struct Batch {
     pub properties: Vec<(Arc<str>, TextColumn)>,
 }
 
+impl Batch {
+    pub(crate) fn filtered(self, kept: &FilterPredicate) -> Result<Self> {
+        let text = |column: TextColumn| column.filtered(kept);
+        let optional = |column: Option<TextColumn>| column.map(text).transpose();
+        let times: ScalarBuffer<i64> =
+            kept.filter(&Int64Array::new(self.times, None))?.as_primitive::<Int64Type>().values().clone();
+        Ok(Self {
+            users: kept.filter(&self.users)?.as_binary_view().clone(),
+            times,
+            names: optional(self.names)?,
+            event_ids: optional(self.event_ids)?,
+            anonymous_ids: optional(self.anonymous_ids)?,
+            session_ids: optional(self.session_ids)?,
+            order: self.order.into_iter().map(text).collect::<Result<_>>()?,
+            fields: self.fields.into_iter().map(optional).collect::<Result<_>>()?,
+            properties: self.properties.into_iter().map(|(name, it)| Ok((name, text(it)?))).collect::<Result<_>>()?,
+        })
+    }
+}
+
 /// A row that is not a usable event.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reject {
@@ -70,8 +92,8 @@ pub struct Reject {
 
 /// One thread's destination for what is read.
 pub trait Sink: Send {
-    fn batch(&mut self, batch: Batch) -> anyhow::Result<()>;
-    fn rejects(&mut self, rejects: &[Reject]) -> anyhow::Result<()>;
+    fn batch(&mut self, batch: Batch) -> Result<()>;
+    fn rejects(&mut self, rejects: &[Reject]) -> Result<()>;
 }
 
 /// What is known once every file has been read.

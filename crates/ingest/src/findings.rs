@@ -30,8 +30,8 @@ pub struct Findings {
     pub notes: Remarks,
     pub warnings: Remarks,
     pub formats: BTreeMap<String, u64>,
-    /// Rows that statistics ruled out, by flag.
-    pub skipped: BTreeMap<&'static str, u64>,
+    /// By flag, the rows that statistics ruled out, and their files.
+    skipped: BTreeMap<&'static str, (u64, BTreeSet<usize>)>,
     sources: BTreeMap<usize, SourceFindings>,
     properties: HashMap<Arc<str>, (Position, Vec<DataType>)>,
     fields: BTreeMap<usize, Vec<DataType>>,
@@ -57,6 +57,12 @@ fn add(types: &mut Vec<DataType>, data_type: DataType) {
 impl Findings {
     pub fn source(&mut self, source: usize) -> &mut SourceFindings {
         self.sources.entry(source).or_default()
+    }
+
+    pub fn skip(&mut self, flag: &'static str, file: usize, rows: u64) {
+        let (all_rows, files) = self.skipped.entry(flag).or_default();
+        *all_rows += rows;
+        files.insert(file);
     }
 
     /// Records a block's columns, and the types of its carried properties and its fields.
@@ -94,16 +100,19 @@ impl Findings {
     pub fn into_reading(mut self, sources: &[(&Rules, String)], fields: usize) -> Result<Reading> {
         let mut reading = Reading { receipt: self.receipt, formats: self.formats, ..Reading::default() };
         let receipt = &mut reading.receipt;
+        let formats =
+            reading.formats.iter().map(|(format, &files)| format!("Read {} of {format}.", counted(files, "file")));
+        receipt.notes.extend(formats);
         for (source, found) in &self.sources {
             let (rules, place) = &sources[*source];
             found.check(rules, place)?;
             found.report(rules, receipt);
         }
-        for (flag, rows) in self.skipped {
+        for (flag, (rows, files)) in self.skipped {
             receipt.rows_read += rows;
             *receipt.filtered.entry(flag.into()).or_default() += rows;
-            let rows = counted(rows, "row");
-            receipt.notes.push(format!("Skipped {rows} unread, in row groups whose times {flag} rules out."));
+            let (rows, files) = (counted(rows, "row"), counted(files.len() as u64, "file"));
+            receipt.notes.push(format!("Skipped {rows} of {files} unread, since {flag} rules out their times."));
         }
         receipt.notes.extend(self.notes.iter().map(remark));
         receipt.warnings.extend(self.warnings.iter().map(remark));
@@ -177,6 +186,11 @@ impl SourceFindings {
                 flags.push("--input-timezone UTC".into());
             }
             receipt.notes.push(format!("--preset {} stood for: {}", vendor.name, flags.join(" ")));
+            if rules.reuses_event_ids() {
+                receipt
+                    .notes
+                    .push("A row counted as a repeat only if it also had the same user, time and event.".into());
+            }
         }
         let usual = self.flags(rules, NamedBy::Habit);
         if !usual.is_empty() {

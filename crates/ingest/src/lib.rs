@@ -22,7 +22,10 @@ mod rows;
 mod rules;
 mod schedule;
 mod search;
+mod survey;
 mod table;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time;
 mod typed;
@@ -32,6 +35,7 @@ pub use batch::{Batch, Properties, Reading, Reject, Request, Sink};
 pub use files::{fingerprint, list_files};
 pub use path::FieldPath;
 pub use reader::Reader;
+pub use survey::{Glimpse, survey};
 pub use table::{UserTable, read_table};
 pub use text::TextColumn;
 pub use typed::{from_text, to_text};

@@ -14,6 +14,7 @@ use crate::limits::COLUMNS;
 use crate::presets::likely_preset;
 use crate::roles::{NamedBy, Role, Wanted};
 use crate::rules::Rules;
+use crate::time::Written;
 use crate::words::{excerpt, listed, printable};
 
 /// One pass over the files.
@@ -112,6 +113,9 @@ impl Origin {
         };
         let or_else = match likely_preset(columns).filter(|_| !self.rules.is_table) {
             Some(preset) => format!(", or try --preset {preset}"),
+            None if columns.iter().any(|name| is_value(name)) => {
+                ", or name all with --columns if there is no header".into()
+            }
             None if role == Role::Event => ", or give every row one name with --event-name NAME".into(),
             None => String::new(),
         };
@@ -136,6 +140,11 @@ impl Origin {
     pub fn at_line(&self, line: u64, what: impl Display) -> Fault {
         Fault::data(format!("{}, line {line}: {what}", self.name))
     }
+}
+
+/// Whether a name looks more like a time or a number.
+fn is_value(name: &str) -> bool {
+    name.parse::<u64>().is_ok() || Written::parse(name).is_some()
 }
 
 fn its_columns(columns: &[&str]) -> String {

@@ -15,6 +15,7 @@ use crate::rules::Rules;
 use crate::schedule::{each_block, each_block_in_order};
 use crate::time::{ProvenOrder, Written};
 use crate::typed::Dictionaries;
+use crate::words::printable;
 use crate::{Reading, Request, Sink, to_text};
 
 /// Raw files that have been found, and can be read any number of times.
@@ -34,7 +35,14 @@ impl Reader {
         }
         let mut files = Vec::new();
         for (index, source) in sources.iter().enumerate() {
-            for path in find(&source.paths)? {
+            let paths = find(&source.paths)?;
+            if let ([], [folder, ..]) = (&paths[..], &source.paths[..]) {
+                let fault = Fault::data(format!("there are no files in {}", printable(&folder.to_string_lossy())));
+                return Err(fault
+                    .help("names that start with `_` or `.` are passed over, unless you name the file itself")
+                    .into());
+            }
+            for path in paths {
                 files.push((index, RawFile::new(run, &path)?));
             }
         }
@@ -79,7 +87,7 @@ impl Reader {
         Ok(all.into_iter().map(|(_, file)| file).collect())
     }
 
-    fn pass(&self, run: &Run, request: Request) -> (Arc<Pass>, Vec<(&RawFile, Origin)>) {
+    pub(crate) fn pass(&self, run: &Run, request: Request) -> (Arc<Pass>, Vec<(&RawFile, Origin)>) {
         let pass = Arc::new(Pass { run: run.clone(), request, findings: Mutex::default() });
         let origins = self.files.iter().enumerate();
         let origins = origins

@@ -5,14 +5,15 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, StringArray, StringViewBuilder};
-use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
-use arrow::compute::{FilterBuilder, FilterPredicate, cast};
-use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, StringArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::compute::{FilterBuilder, cast};
+use arrow::datatypes::{DataType, Float64Type};
 use eventrail_spec::{Fault, format_time};
 
 use crate::block::{BadRow, Block, constant};
 use crate::roles::Role;
+use crate::text::joined;
 use crate::time::{ProvenOrder, TimeReader, Times};
 use crate::typed::{Dictionaries, stored_type};
 use crate::words::excerpt;
@@ -58,6 +59,13 @@ impl<'a> Rows<'a> {
         let received = self.received_times()?;
         let names = self.names()?;
         let (event_ids, anonymous_ids) = (self.ids(Role::EventId)?.pop(), self.ids(Role::AnonymousId)?.pop());
+        let event_ids = match (event_ids, &names) {
+            (Some(ids), Some(names)) if origin.rules.reuses_event_ids() => {
+                let times: ArrayRef = Arc::new(Int64Array::new(times.values.clone(), None));
+                Some(joined(&[ids, users.clone(), to_text(&times)?, names.clone()], block.rows))
+            }
+            (ids, _) => ids,
+        };
         let session_ids = self.ids(Role::SessionId)?.pop();
         let order = self.order_columns()?;
 
@@ -90,7 +98,7 @@ impl<'a> Rows<'a> {
             properties,
         };
         if let Some(kept) = self.kept.take() {
-            batch = filtered(batch, &FilterBuilder::new(&BooleanArray::from(kept.into_inner())).optimize().build())?;
+            batch = batch.filtered(&FilterBuilder::new(&BooleanArray::from(kept.into_inner())).optimize().build())?;
         }
         self.record()?;
         if !self.rejects.is_empty() {
@@ -173,17 +181,7 @@ impl<'a> Rows<'a> {
 
     fn users(&mut self) -> Result<TextColumn> {
         let mut parts = self.ids(Role::User)?;
-        if parts.len() == 1 {
-            return Ok(parts.remove(0));
-        }
-        let mut users = StringViewBuilder::with_capacity(self.block.rows);
-        let mut id = String::new();
-        for row in 0..self.block.rows {
-            id.clear();
-            let is_whole = parts.iter().all(|part| part.get(row).map(|part| join(&mut id, part)).is_some());
-            users.append_option(is_whole.then_some(&id));
-        }
-        Ok(TextColumn::Plain(users.finish()))
+        Ok(if parts.len() == 1 { parts.remove(0) } else { joined(&parts, self.block.rows) })
     }
 
     fn names(&mut self) -> Result<Option<TextColumn>> {
@@ -371,35 +369,4 @@ impl<'a> Rows<'a> {
         }
         Ok(())
     }
-}
-
-/// Adds a part to an id of several columns. With `|` and `\` escaped, different parts never give one id.
-fn join(id: &mut String, part: &str) {
-    if !id.is_empty() {
-        id.push('|');
-    }
-    for character in part.chars() {
-        if matches!(character, '|' | '\\') {
-            id.push('\\');
-        }
-        id.push(character);
-    }
-}
-
-fn filtered(batch: Batch, kept: &FilterPredicate) -> Result<Batch> {
-    let text = |column: TextColumn| column.filtered(kept);
-    let optional = |column: Option<TextColumn>| column.map(text).transpose();
-    let times: ScalarBuffer<i64> =
-        kept.filter(&Int64Array::new(batch.times, None))?.as_primitive::<Int64Type>().values().clone();
-    Ok(Batch {
-        users: kept.filter(&batch.users)?.as_binary_view().clone(),
-        times,
-        names: optional(batch.names)?,
-        event_ids: optional(batch.event_ids)?,
-        anonymous_ids: optional(batch.anonymous_ids)?,
-        session_ids: optional(batch.session_ids)?,
-        order: batch.order.into_iter().map(text).collect::<Result<_>>()?,
-        fields: batch.fields.into_iter().map(optional).collect::<Result<_>>()?,
-        properties: batch.properties.into_iter().map(|(name, it)| Ok((name, text(it)?))).collect::<Result<_>>()?,
-    })
 }

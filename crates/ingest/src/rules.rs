@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use encoding_rs::Encoding;
-use eventrail_spec::{Fault, SourceOptions, TimeUnit, Zone};
+use eventrail_spec::{Fault, Preset, SourceOptions, TimeUnit, Zone};
 
 use crate::formats::Delimiter;
 use crate::presets::{Vendor, vendor};
@@ -50,6 +50,11 @@ impl Rules {
 
     pub fn wants(&self, role: Role) -> bool {
         self.wanted.iter().any(|wanted| wanted.role == role)
+    }
+
+    /// Mixpanel lets different events share an `$insert_id`, and tells them apart by user, time and name.
+    pub fn reuses_event_ids(&self) -> bool {
+        self.options.preset == Some(Preset::Mixpanel) && self.options.event_id.is_none()
     }
 
     /// How a message calls the flag that names this role's column.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{Array, AsArray, BooleanArray, StringArray, StringViewArray, UInt32Array};
+use arrow::array::{Array, AsArray, BooleanArray, StringArray, StringViewArray, StringViewBuilder, UInt32Array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::{FilterPredicate, nullif, take};
 
@@ -85,6 +85,30 @@ impl TextColumn {
             }
             Self::Plain(texts) => Ok(texts),
         }
+    }
+}
+
+/// Ids of several parts; null where any part is. With `|` and `\` escaped, different parts never give one id.
+pub fn joined(parts: &[TextColumn], rows: usize) -> TextColumn {
+    let mut ids = StringViewBuilder::with_capacity(rows);
+    let mut id = String::new();
+    for row in 0..rows {
+        id.clear();
+        let is_whole = parts.iter().all(|part| part.get(row).map(|part| join(&mut id, part)).is_some());
+        ids.append_option(is_whole.then_some(&id));
+    }
+    TextColumn::Plain(ids.finish())
+}
+
+fn join(id: &mut String, part: &str) {
+    if !id.is_empty() {
+        id.push('|');
+    }
+    for character in part.chars() {
+        if matches!(character, '|' | '\\') {
+            id.push('\\');
+        }
+        id.push(character);
     }
 }
 

@@ -40,15 +40,17 @@ impl Feed for Empty {
     }
 }
 
+/// Even with no rows, these have a header.
+const NEVER_EMPTY: [&str; 5] = [".parquet", ".arrow", ".gz", ".zst", ".zip"];
+
 /// Formats that are not read, by their first bytes.
-const FOREIGN: [(&[u8], &str, &str); 8] = [
+const FOREIGN: [(&[u8], &str, &str); 7] = [
     (b"BZh91AY", "compressed with bzip2", "decompress it, or pipe it in and name it `-`"),
     (b"\xfd7zXZ", "compressed with xz", "decompress it, or pipe it in and name it `-`"),
     (b"\x04\x22\x4d\x18", "compressed with LZ4", "decompress it, or pipe it in and name it `-`"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook", "save it as CSV"),
     (b"Obj\x01", "an Avro file", "convert it to Parquet"),
     (b"ORC\x11", "an ORC file", "convert it to Parquet"),
-    (b"PARE", "encrypted Parquet", "export it without encryption"),
     (b"SQLite f", "an SQLite database", "export the table as CSV"),
 ];
 
@@ -74,8 +76,8 @@ fn open_stream(mut stream: Stream, whole: Option<&Handle>, origin: &Origin, wrap
     };
     let unwrapped = |stream: Stream| open_stream(stream, None, origin, wrappings + 1);
     match (&start[..], origin.rules.options.input_format) {
-        ([], _) if origin.name.ends_with(".parquet") => {
-            Err(origin.damaged("it is empty, which Parquet never is").into())
+        ([], _) if wrappings == 0 && NEVER_EMPTY.iter().any(|ending| origin.name.ends_with(ending)) => {
+            Err(origin.damaged("it is empty, which a file of its kind never is").into())
         }
         ([], _) => Ok(Box::new(Empty)),
         ([0x1f, 0x8b, ..], _) => unwrapped(Box::new(flate2::read::MultiGzDecoder::new(stream))),

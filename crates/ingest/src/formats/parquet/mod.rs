@@ -1,5 +1,7 @@
 //! Parquet: a row group at a time, decoding only the columns that are needed, each in its cheapest form.
 
+mod footer;
+
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -7,6 +9,7 @@ use arrow::array::{ArrayRef, Int64Array, new_empty_array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use eventrail_schema::columns::time_type;
+use eventrail_spec::{DAY, Fault};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
@@ -19,6 +22,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::{CELL_BYTES, Feed, Piece, batch_rows, guarded};
 use crate::block::{Block, RowNumbers};
 use crate::handle::Handle;
+use crate::limits::RECORD_BYTES;
 use crate::origin::Origin;
 use crate::plan::Plan;
 use crate::roles::Role;
@@ -48,7 +52,8 @@ pub fn open(handle: Handle, origin: &Origin) -> Result<Box<dyn Feed>> {
     origin.found_format("Parquet");
     // The Parquet schema alone decides types, so that they do not depend on which library wrote the file.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let loaded = guarded(origin, || ArrowReaderMetadata::load(&handle, options))?;
+    let metadata = Arc::new(footer::read(&handle, origin)?);
+    let loaded = guarded(origin, || ArrowReaderMetadata::try_new(metadata, options))?;
     let schema = loaded.parquet_schema();
     let mut all_leaves = schema.columns().iter();
     let fields: Vec<FieldRef> =
@@ -94,9 +99,10 @@ impl Feed for Groups {
             let rows = u64::try_from(group.num_rows()).map_err(|_| origin.damaged("a count of rows is negative"))?;
             (self.next_group, self.next_row) = (index + 1, first_row.saturating_add(rows));
             if let Some(flag) = self.file.ruled_out_by(group) {
-                *origin.findings().skipped.entry(flag).or_default() += rows;
+                origin.findings().skip(flag, origin.file, rows);
             } else if rows > 0 {
                 self.is_announced = true;
+                self.file.check_size(group)?;
                 let group_reader = guarded(origin, || Group::new(&self.file, index, first_row))?;
                 if group.num_rows() <= LARGE_GROUP {
                     return Ok(Some(Box::new(group_reader)));
@@ -118,6 +124,15 @@ impl Feed for Groups {
 impl ParquetFile {
     fn chunk<'a>(&self, group: &'a RowGroupMetaData, column: usize) -> Option<&'a ColumnChunkMetaData> {
         group.columns().get((*self.leaves.get(column)?)?)
+    }
+
+    /// A footer gives only a group's total size, so this can refuse only rows that are too long on average.
+    fn check_size(&self, group: &RowGroupMetaData) -> Result<(), Fault> {
+        if group.columns().iter().all(|chunk| chunk.uncompressed_size() / group.num_rows() <= RECORD_BYTES as i64) {
+            return Ok(());
+        }
+        let fault = Fault::data(format!("{}: rows are longer than {} MiB", self.plan.origin.name, RECORD_BYTES >> 20));
+        Err(fault.help("export it without its largest column"))
     }
 
     /// The statistics of a role's column, if they say that it has no nulls.
@@ -148,7 +163,7 @@ impl ParquetFile {
         let ends =
             reader.read(&ends).ok().filter(|ends| ends.nulls.is_none() && reader.units_found.count_ones() <= 1)?;
         // Around a clock change, later clock times can be earlier times.
-        let slack = if is_clock && rules.zone.rules().to_fixed_offset().is_err() { eventrail_spec::DAY } else { 0 };
+        let slack = if is_clock && rules.zone.rules().to_fixed_offset().is_err() { DAY } else { 0 };
         if request.skip_after.is_some_and(|after| ends.values[0] - slack > after) {
             return Some("--as-of");
         }
@@ -159,9 +174,9 @@ impl ParquetFile {
     fn spared_names(&self, group: &RowGroupMetaData) -> Option<usize> {
         let (column, statistics) = self.complete(group, Role::Event)?;
         let is_only_path = self.plan.role(Role::Event).all(|(_, paths)| paths.len() == 1);
+        let are_needed = self.plan.origin.pass.request.names || self.plan.origin.rules.reuses_event_ids();
         let has_no_empty = statistics.min_bytes_opt().is_some_and(|least| !least.is_empty());
-        (!self.plan.origin.pass.request.names && self.plan.uses[column] == 1 && is_only_path && has_no_empty)
-            .then_some(column)
+        (!are_needed && self.plan.uses[column] == 1 && is_only_path && has_no_empty).then_some(column)
     }
 
     /// Text stays coded where the file has it so, and is otherwise a view of the page.

@@ -1,0 +1,86 @@
+use serde_json::json;
+
+use super::{Files, file, gzip, zip};
+
+/// In a zone far from UTC, which must not move a vendor's times.
+fn export(preset: &str, contents: impl AsRef<[u8]>) -> Files {
+    let mut input = file(contents).options(json!({"preset": preset})).fields(&[]);
+    input.request.zone = "Asia/Tokyo".parse().unwrap();
+    input
+}
+
+#[test]
+fn ga4_as_json_quotes_its_integers() {
+    let record = json!({
+        "event_date": "20250101", "event_timestamp": "1735689600000001", "event_name": "page_view", "user_id": null,
+        "user_pseudo_id": "31.3700", "event_params": [{"key": "ga_session_id", "value": {"int_value": "17"}}],
+    });
+    let read = export("ga4", record.to_string()).fields(&["event_params.ga_session_id"]).read();
+    assert_eq!(read.rows, ["31.3700 2025-01-01T00:00:00.000001Z page_view 17"]);
+    let flags =
+        "--preset ga4 stood for: --user user_pseudo_id --time event_timestamp --event event_name --time-unit us";
+    assert!(read.remarks().contains(flags), "{}", read.remarks());
+    assert!(file(record.to_string()).read().remarks().contains("looks like an export for --preset ga4"));
+}
+
+#[test]
+fn snowplows_stream_has_no_header_and_no_quoting() {
+    let mut fields = [""; 131];
+    for (position, value) in
+        [(7, "e1"), (16, "d1"), (31, "\"Unclosed"), (125, "2021-03-03 21:27:32.695"), (127, "ping")]
+    {
+        fields[position - 1] = value;
+    }
+    let read = export("snowplow", fields.join("\t")).fields(&["page_title"]).read();
+    assert_eq!(read.rows, ["d1 2021-03-03T21:27:32.695Z ping \"Unclosed"]);
+    assert_eq!(read.event_ids, [Some("e1".into())]);
+}
+
+#[test]
+fn segment_names_a_call_with_no_event_by_its_type() {
+    let logs = r#"{"type":"page","anonymousId":"a1","userId":null,"messageId":"m1","timestamp":"2025-01-01T00:00:00.000Z"}
+        {"type":"track","event":"Buy","anonymousId":"a1","userId":"u1","messageId":"m2","timestamp":"2025-01-02T00:00:00Z"}"#;
+    assert_eq!(export("segment", gzip(logs)).rows(), ["u1 2025-01-02T00:00:00Z Buy", "~a1 2025-01-01T00:00:00Z page"]);
+    let tracks = "id,anonymous_id,user_id,timestamp,event\nm1,a1,,2025-01-01 00:00:00,buy\n";
+    assert_eq!(export("segment", tracks).rows(), ["~a1 2025-01-01T00:00:00Z buy"]);
+}
+
+#[test]
+fn amplitudes_zip_holds_gzipped_lines() {
+    let record =
+        r#"{"amplitude_id":9007199254740993,"uuid":"e","event_time":"2022-01-01 12:00:00.123000","event_type":"a"}"#;
+    let archive = zip(&[("1/1_2022-01-01_12#0.json.gz", &gzip(record))]);
+    assert_eq!(export("amplitude", archive).rows(), ["9007199254740993 2022-01-01T12:00:00.123Z a"]);
+}
+
+#[test]
+fn mixpanel_repeats_must_also_share_user_time_and_name() {
+    let record = |event: &str, user: &str, time: i64| {
+        json!({"event": event, "properties": {"distinct_id": user, "time": time, "$insert_id": "same"}}).to_string()
+    };
+    let time = 1_735_689_600;
+    let records = [("a", "u", time), ("a", "u", time), ("b", "u", time), ("a", "v", time), ("a", "u", time + 1)];
+    let mut read = export("mixpanel", records.map(|(event, user, time)| record(event, user, time)).join("\n")).read();
+    assert_eq!(read.rows[0], "u 2025-01-01T00:00:00Z a");
+    read.event_ids.dedup();
+    assert_eq!(read.event_ids.len(), 4);
+}
+
+#[test]
+fn posthog_holds_its_properties_as_text() {
+    let record = json!({
+        "uuid": "e", "event": "$pageview", "distinct_id": "u", "timestamp": "2025-01-01 00:00:00",
+        "properties": "{\"$session_id\": \"s\"}",
+    });
+    let rows = export("posthog", record.to_string()).fields(&["properties.$session_id"]).rows();
+    assert_eq!(rows, ["u 2025-01-01T00:00:00Z $pageview s"]);
+}
+
+#[test]
+fn a_flag_wins_over_a_preset_and_the_wrong_preset_is_an_error() {
+    let text = "person,distinct_id,timestamp,event,uuid\np,d,2025-01-01,a,e\n";
+    let read =
+        export("posthog", text).options(json!({"preset": "posthog", "user": ["person"], "event_id": "none"})).read();
+    assert_eq!((read.rows, read.event_ids), (vec!["p 2025-01-01T00:00:00Z a".to_owned()], vec![]));
+    export("amplitude", text).fails(&["amplitude_id", "--preset"]);
+}
