@@ -2,8 +2,10 @@
 
 pub mod distribution;
 mod fold;
+pub mod funnel;
 pub mod intervals;
 pub mod retention;
+mod table;
 
 pub use distribution::Distribution;
 pub use fold::{Fold, MultiPass};

@@ -11,7 +11,7 @@ use arrow::datatypes::{DataType, Field};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
-use crate::columns::column_as;
+use crate::columns::{column_as, free_name};
 
 /// More groups than this are refused: a column with so many values is an id.
 pub const MAX_GROUPS: usize = 100_000;
@@ -74,6 +74,17 @@ pub struct GroupColumn {
 impl GroupColumn {
     pub fn field(&self) -> Field {
         Field::new(&self.name, self.kind.data_type(), true)
+    }
+
+    /// The group columns, as they are named in a table that has these columns of its own.
+    pub fn beside(groups: &[Self], own: &[impl AsRef<str>]) -> Vec<Self> {
+        let mut columns: Vec<Self> = Vec::new();
+        for Self { name, kind } in groups {
+            let is_own = |name: &str| own.iter().any(|own| own.as_ref() == name);
+            let name = free_name(name, |name| is_own(name) || columns.iter().any(|column| column.name == name));
+            columns.push(Self { name, kind: *kind });
+        }
+        columns
     }
 
     /// Value order, text by its bytes, null last.

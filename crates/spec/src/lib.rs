@@ -6,6 +6,7 @@
 mod calendar;
 mod duration;
 mod fault;
+mod funnel;
 mod input;
 pub mod retention;
 mod run;
@@ -16,6 +17,7 @@ mod text_value;
 pub use calendar::{Calendar, DAY, Moment, Period, Span, Weekday, Zone, format_date, format_time};
 pub use duration::Duration;
 pub use fault::{Fault, FaultKind, did_you_mean, near_names};
+pub use funnel::{AggregatorOptions, AttemptOutcome, Count, Entry, FunnelOptions, Narrowing, Scope, Ties};
 pub use input::{Input, InputFormat, Preset, Source, SourceOptions, StreamOptions, TimeUnit};
 pub use run::{Progress, Run};
 pub use selector::selector_names;
