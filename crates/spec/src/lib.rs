@@ -4,6 +4,7 @@
 //! cannot drift apart. Nothing here reads events.
 
 mod calendar;
+mod condition;
 mod duration;
 mod fault;
 mod funnel;
@@ -15,6 +16,7 @@ mod share;
 mod text_value;
 
 pub use calendar::{Calendar, DAY, Moment, Period, Span, Weekday, Zone, format_date, format_time};
+pub use condition::{Condition, Definition};
 pub use duration::Duration;
 pub use fault::{Fault, FaultKind, did_you_mean, near_names};
 pub use funnel::{AggregatorOptions, AttemptOutcome, Count, Entry, FunnelOptions, Narrowing, Scope, Ties};
