@@ -1,6 +1,7 @@
 //! The aggregate stage: folds from records to results.
 
 pub mod distribution;
+pub mod flows;
 mod fold;
 pub mod funnel;
 pub mod intervals;

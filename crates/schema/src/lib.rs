@@ -4,6 +4,7 @@
 
 pub mod columns;
 pub mod events;
+pub mod flows;
 pub mod funnel;
 mod groups;
 pub mod hash;
