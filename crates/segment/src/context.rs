@@ -126,6 +126,7 @@ impl Context {
         // Tied rows can fill steps against stored order. Going by the furthest so far puts no row in two segments.
         let (mut furthest, is_in_order) = (chain[0], chain.is_sorted());
         for link in 0..=chain.len() {
+            let (from, is_between) = (furthest, (1..chain.len()).contains(&link));
             let rows = match chain.get(link) {
                 Some(_) if link == 0 => self.before(user, chain),
                 Some(&row) => {
@@ -136,11 +137,12 @@ impl Context {
                 None => self.after(user, chain, furthest),
             };
             let segment = link.checked_sub(1).map_or(0, |before| self.funnel.rules.links[before].selector + 1);
-            let mut position = 0;
+            let (mut position, mut in_reach) = (0, true);
             for row in rows.filter(|row| is_in_order || !chain.contains(row)) {
+                in_reach = in_reach && (!is_between || self.reaches(user, from, row));
                 if let Some(event) = self.label(user, row) {
                     position += 1;
-                    each(self, row, SegmentRow { segment, position, time: user.times[row], event })?;
+                    each(self, row, SegmentRow { segment, position, time: user.times[row], event, in_reach })?;
                 }
             }
         }

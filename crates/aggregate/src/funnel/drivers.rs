@@ -5,6 +5,9 @@
 //! The first pass finds the share of each side that has an Nth row in the segment. In the second, an event that
 //! first comes in an Nth row is weighed down on the side where more have one. The result is the share that would
 //! have the event if both sides' segments were cut to the same lengths.
+//!
+//! The segment of those who dropped stops at a session's edge and at a step-1 row, so it never has what follows
+//! those. The other side's is therefore cut there too: only rows in reach are looked at.
 
 use std::sync::Arc;
 
@@ -97,11 +100,12 @@ impl Drivers {
         let cell = self.setup.cells[segment.cell];
         let Some(side) = side(&self.setup, cell.segment, cell.depth, segment.is_pending) else { return };
         let crossing = (cell.group, cell.segment as u32);
+        let events = &segment.events[..segment.in_reach];
         let Some(weights) = &self.weights else {
-            return self.lengths.entry((crossing, segment.events.len().min(LONGEST) as u32)).or_default()[side] += 1;
+            return self.lengths.entry((crossing, events.len().min(LONGEST) as u32)).or_default()[side] += 1;
         };
         let Some(weights) = weights.get(&crossing) else { return };
-        let events = &segment.events[..segment.events.len().min(weights.len() - 1)];
+        let events = &events[..events.len().min(weights.len() - 1)];
         for (before, event) in self.first_seen.among(events, &self.setup) {
             let sums = self.events.entry((crossing, event)).or_default();
             sums[side] += weights[before + 1][side];

@@ -1,6 +1,7 @@
 //! Segments in a compact form, so that the table is decoded once however many passes are made over it.
 //!
-//! Trails are a run of words: for each segment its cell, whether it is pending, its length, and its events' codes.
+//! Trails are a run of words: for each segment its cell, whether it is pending, how many of its rows are in reach,
+//! its length, and its events' codes.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -11,13 +12,13 @@ use arrow::compute::take_record_batch;
 use arrow::datatypes::{DataType, Int32Type, Int64Type, UInt32Type};
 use eventrail_schema::columns::coded_text_type;
 use eventrail_schema::events::EVENT;
-use eventrail_schema::funnel::{ATTEMPT_ID, DEPTH, OUTCOME, Outcome, SEGMENT, filled_column};
+use eventrail_schema::funnel::{ATTEMPT_ID, DEPTH, IN_REACH, OUTCOME, Outcome, SEGMENT, filled_column};
 use eventrail_schema::{GroupColumn, Groups};
 use hashbrown::HashMap;
 
 use super::Setup;
 
-const HEADER: usize = 3;
+const HEADER: usize = 4;
 
 /// The rows of one segment of one attempt; never none.
 #[derive(Clone, Copy)]
@@ -25,15 +26,17 @@ pub struct Segment<'a> {
     /// An index into the setup's cells.
     pub cell: usize,
     pub is_pending: bool,
+    /// How many of its first rows it would have had if the attempt had gone no further.
+    pub in_reach: usize,
     pub events: &'a [u32],
 }
 
 pub(super) fn segments_in(mut trails: &[u32]) -> impl Iterator<Item = Segment<'_>> {
     std::iter::from_fn(move || {
-        let (&[cell, is_pending, length], rest) = trails.split_first_chunk::<HEADER>()?;
+        let (&[cell, is_pending, in_reach, length], rest) = trails.split_first_chunk::<HEADER>()?;
         let events;
         (events, trails) = rest.split_at(length as usize);
-        Some(Segment { cell: cell as usize, is_pending: is_pending == 1, events })
+        Some(Segment { cell: cell as usize, is_pending: is_pending == 1, in_reach: in_reach as usize, events })
     })
 }
 
@@ -83,7 +86,7 @@ impl<'a> TrailReader<'a> {
     /// The columns that it reads.
     pub fn columns(&self) -> Vec<String> {
         let groups = self.columns.iter().map(|column| column.name.as_str());
-        [ATTEMPT_ID, DEPTH, OUTCOME, SEGMENT, EVENT].into_iter().chain(groups).map(String::from).collect()
+        [ATTEMPT_ID, DEPTH, OUTCOME, SEGMENT, EVENT, IN_REACH].into_iter().chain(groups).map(String::from).collect()
     }
 
     /// Returns the trails that are now known to be whole.
@@ -102,8 +105,14 @@ impl<'a> TrailReader<'a> {
         let new = || (events.values().clone(), self.codes.of(events.values().as_string()));
         let (_, codes) = self.dictionary.insert(known.unwrap_or_else(new));
 
+        // Another program's table may not say.
+        let in_reach = batch.column_by_name(IN_REACH).map(|_| filled_column(batch, IN_REACH, &DataType::Boolean));
+        let in_reach = in_reach.transpose()?;
+        let in_reach = in_reach.as_ref().map(|column| column.as_boolean().values());
         let extend = |trails: &mut Vec<u32>, start: usize, rows: Range<usize>| {
             if !rows.is_empty() {
+                let is_reached = |&row: &usize| in_reach.is_none_or(|in_reach| in_reach.value(row));
+                trails[start + HEADER - 2] += rows.clone().take_while(is_reached).count() as u32;
                 trails[start + HEADER - 1] += rows.len() as u32;
                 trails.extend(events.keys().values()[rows].iter().map(|&key| codes[key as usize]));
             }
@@ -116,7 +125,7 @@ impl<'a> TrailReader<'a> {
             let cell = cell.with_context(|| format!("segment {segment} at depth {depth} fits no row of `attempts`"))?;
             let is_pending = outcomes.as_string::<i32>().value(index) == Outcome::Pending.name();
             (self.start, from) = (self.trails.len(), to);
-            self.trails.extend([cell as u32, is_pending.into(), 0]);
+            self.trails.extend([cell as u32, is_pending.into(), 0, 0]);
         }
         extend(&mut self.trails, self.start, from..batch.num_rows());
         Ok(self.trails.drain(..std::mem::take(&mut self.start)).collect())

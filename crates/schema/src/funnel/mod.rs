@@ -23,6 +23,7 @@ pub const DEPTH: &str = "depth";
 pub const OUTCOME: &str = "outcome";
 pub const SEGMENT: &str = "segment";
 pub const POSITION: &str = "position";
+pub const IN_REACH: &str = "in_reach";
 /// Begins the name of each property of the step-1 row in `attempts`.
 pub const ENTRY_PREFIX: &str = "entry_";
 
@@ -115,6 +116,7 @@ fn segment_fields() -> Vec<Field> {
         (POSITION, DataType::Int32),
         (TIME, time_type()),
         (EVENT, coded_text_type()),
+        (IN_REACH, DataType::Boolean),
     ];
     fields.map(|(name, data_type)| Field::new(name, data_type, false)).into()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow::array::{
-    ArrayRef, DictionaryArray, Int32Array, Int64Array, RecordBatch, StringArray, StringBuilder,
+    ArrayRef, BooleanBuilder, DictionaryArray, Int32Array, Int64Array, RecordBatch, StringArray, StringBuilder,
     TimestampMicrosecondBuilder, UInt32Array,
 };
 use arrow::compute::take;
@@ -117,6 +117,8 @@ pub struct SegmentRow {
     pub time: i64,
     /// A code into the event labels.
     pub event: u32,
+    /// Whether it would be in this segment had the attempt gone no further. Such rows come first.
+    pub in_reach: bool,
 }
 
 /// Builds batches of `segments`.
@@ -129,6 +131,7 @@ pub struct SegmentRows {
     positions: Vec<i32>,
     times: Vec<i64>,
     events: Vec<u32>,
+    in_reach: BooleanBuilder,
 }
 
 impl SegmentRows {
@@ -142,6 +145,7 @@ impl SegmentRows {
             positions: Vec::new(),
             times: Vec::new(),
             events: Vec::new(),
+            in_reach: BooleanBuilder::new(),
         }
     }
 
@@ -157,6 +161,7 @@ impl SegmentRows {
         self.positions.push(row.position as i32);
         self.times.push(row.time);
         self.events.push(row.event);
+        self.in_reach.append_value(row.in_reach);
         &mut self.layout.properties
     }
 
@@ -167,11 +172,12 @@ impl SegmentRows {
 
     pub fn take(&mut self, groups: &[Group], events: ArrayRef) -> Result<RecordBatch> {
         use std::mem::take;
-        let own = vec![
+        let own: Vec<ArrayRef> = vec![
             Arc::new(Int32Array::from(take(&mut self.segments))),
             Arc::new(Int32Array::from(take(&mut self.positions))),
             time_array(take(&mut self.times)),
             coded(take(&mut self.events), events)?,
+            Arc::new(self.in_reach.finish()),
         ];
         let users = coded(take(&mut self.user_codes), Arc::new(self.users.finish()))?;
         take(&mut self.labels).batch(&mut self.layout, groups, users, own)

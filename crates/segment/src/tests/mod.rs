@@ -23,7 +23,7 @@ fn count(funnel: &Funnel, finder: &mut Finder, user: &User) -> Vec<Counted> {
             let mut context = Vec::new();
             if let Some(cutter) = &mut cutter {
                 cutter.cut(timeline, unit, |_, index, row| {
-                    context.push((row.segment, row.position, index));
+                    context.push((row.segment, row.position, index, row.in_reach));
                     Ok(())
                 })?;
             }

@@ -14,8 +14,8 @@ pub struct Counted {
     pub depth: usize,
     pub outcome: Outcome,
     pub rows: Vec<Option<usize>>,
-    /// Each row's segment, position and index.
-    pub context: Vec<(usize, usize, usize)>,
+    /// Each row's segment, position and index, and whether it is in reach.
+    pub context: Vec<(usize, usize, usize, bool)>,
 }
 
 struct Reference<'a> {
@@ -92,7 +92,7 @@ impl Reference<'_> {
         (1..=self.question.steps.len()).map(row_of).collect()
     }
 
-    fn context(&self, chain: &[usize]) -> Vec<(usize, usize, usize)> {
+    fn context(&self, chain: &[usize]) -> Vec<(usize, usize, usize, bool)> {
         let (question, rows, entry) = (self.question, &self.rows, chain[0]);
         let Some(listed) = question.context else { return Vec::new() };
         let last = *chain.iter().max().unwrap();
@@ -103,7 +103,7 @@ impl Reference<'_> {
                 question.context_within.map_or(rows[row].session == rows[step].session, |most| apart <= most);
             !has_entry && in_reach && self.in_one_scope(step, row)
         };
-        let mut found: Vec<(usize, usize, usize)> = Vec::new();
+        let mut found: Vec<(usize, usize, usize, bool)> = Vec::new();
         for row in (0..self.real).filter(|row| !chain.contains(row)) {
             let passed = chain.iter().take_while(|&&step| step < row).count();
             let in_window = question.within.is_none_or(|within| rows[row].time - rows[entry].time <= within);
@@ -111,7 +111,8 @@ impl Reference<'_> {
                 if row < entry { is_near(entry, row) } else { row < last || in_window && is_near(last, row) };
             if is_taken && (listed.is_empty() || listed.contains(rows[row].event)) {
                 let segment = if passed == 0 { 0 } else { self.required[passed - 1] };
-                found.push((segment, found.iter().filter(|earlier| earlier.0 == segment).count() + 1, row));
+                let in_reach = chain[..passed].iter().max().is_none_or(|&step| is_near(step, row));
+                found.push((segment, found.iter().filter(|earlier| earlier.0 == segment).count() + 1, row, in_reach));
             }
         }
         found

@@ -1,0 +1,91 @@
+//! Data whose answers were put there.
+
+use eventrail_schema::funnel::Outcome;
+use eventrail_spec::AggregatorOptions;
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::made_up::{Made, RETURN, aggregate};
+use crate::funnel::Limits;
+
+/// So many rows of twenty events, the early letters the commoner.
+fn browsing(random: &mut Rng, rows: usize) -> String {
+    (0..rows).map(|_| random.char('a'..='t').min(random.char('a'..='t'))).collect()
+}
+
+/// Everyone browses alike, but those who drop at step 2 go on for five times as long.
+fn browsers(random: &mut Rng) -> Vec<Made> {
+    let attempt = |_| {
+        let lengths = if random.bool() { vec![0, random.usize(0..20)] } else { vec![0, random.usize(0..4), 0, 0] };
+        let made = Made::new(lengths.into_iter().map(|rows| browsing(random, rows)).collect());
+        Made { browser: random.choice(["old", "new"]), ..made }
+    };
+    (0..3_000).map(attempt).collect()
+}
+
+fn table(name: &str, attempts: &[Made], random: &mut Rng) -> Vec<Value> {
+    let limits = Limits::new(&AggregatorOptions::default()).unwrap();
+    let limits = if name == "patterns" { limits } else { Limits { path_depth: 1, pattern_length: 1, ..limits } };
+    aggregate(&[attempts], limits, random).remove(name).unwrap()
+}
+
+#[test]
+fn those_who_merely_keep_browsing_give_no_driver() {
+    for seed in 0..3 {
+        let random = &mut Rng::with_seed(seed);
+        assert_eq!(table("drivers", &browsers(random), random), [] as [Value; 0], "seed {seed}");
+    }
+}
+
+#[test]
+fn what_only_those_who_came_back_can_have_is_no_driver() {
+    let random = &mut Rng::with_seed(0);
+    let mut attempts = browsers(random);
+    attempts.iter_mut().filter(|made| made.depth() > 1).for_each(|made| made.segments[1].push(RETURN));
+    assert_eq!(table("drivers", &attempts, random), [] as [Value; 0]);
+}
+
+#[test]
+fn a_planted_event_comes_first() {
+    let random = &mut Rng::with_seed(1);
+    let mut attempts = browsers(random);
+    for made in &mut attempts {
+        if random.f64() < if made.depth() == 1 { 0.3 } else { 0.03 } {
+            let place = random.usize(0..=made.segments[1].len().min(1));
+            made.segments[1].insert(place, 'z');
+        }
+    }
+    let first = &table("drivers", &attempts, random)[0];
+    assert_eq!((&first["step"], &first["name"]), (&json!(2), &json!("z")));
+    assert!(first["lift"].as_f64().unwrap() > 3.0 && first["difference_low"].as_f64().unwrap() > 0.0, "{first}");
+}
+
+#[test]
+fn a_planted_property_comes_first_and_pending_units_are_left_out() {
+    let random = &mut Rng::with_seed(2);
+    let mut attempts = browsers(random);
+    for made in attempts.iter_mut().filter(|made| made.depth() == 1) {
+        match random.usize(0..4) {
+            0 => made.browser = Some("old"),
+            1 => (made.outcome, made.browser, made.segments[1]) = (Outcome::Pending, Some("beta"), "z".into()),
+            _ => {}
+        }
+    }
+    let drivers = table("drivers", &attempts, random);
+    assert_eq!(drivers.iter().map(|row| row["value"].as_str()).collect::<Vec<_>>(), [Some("old"), Some("new")]);
+}
+
+#[test]
+fn a_planted_pattern_comes_first() {
+    let random = &mut Rng::with_seed(3);
+    let attempt = |_| {
+        let planted = if random.f64() < 0.4 { "zwx" } else { "" };
+        let mut events = browsing(random, 3);
+        planted.chars().for_each(|event| events = format!("{events}{event}{}", browsing(random, 1)));
+        Made::new(vec![String::new(), events])
+    };
+    let attempts: Vec<Made> = (0..1_000).map(attempt).collect();
+    let planted = attempts.iter().filter(|made| made.segments[1].contains('z')).count();
+    let first = &table("patterns", &attempts, random)[0];
+    assert_eq!((&first["pattern"], &first["count"]), (&json!(["z", "w", "x"]), &json!(planted)));
+}
