@@ -1,0 +1,102 @@
+//! `summary.json`: one analysis's question, receipt and result tables, small enough for a web page.
+
+use anyhow::Result;
+use arrow::array::RecordBatch;
+use arrow::datatypes::DataType;
+use arrow::json::writer::{JsonArray, WriterBuilder};
+use eventrail_schema::events::USER_ID;
+use eventrail_schema::{FORMAT_VERSION, Manifest};
+use eventrail_spec::{Input, Question};
+use serde_json::{Map, Value, json};
+
+pub(crate) const SUMMARY: &str = "summary.json";
+const MOST_TABLE_BYTES: usize = 2 << 20;
+
+pub(crate) fn summary(
+    name: &str,
+    question: &Question,
+    manifest: &Manifest,
+    tables: &[(String, RecordBatch)],
+) -> Result<Vec<u8>> {
+    let mut receipt = manifest.receipt.clone();
+    let mut shown = Map::new();
+    for (table, rows) in tables.iter().filter(|(_, rows)| is_for_sharing(rows)) {
+        let (json, kept) = first_rows(rows, MOST_TABLE_BYTES)?;
+        if kept < rows.num_rows() {
+            let all = rows.num_rows();
+            receipt.warnings.push(format!("only the first {kept} of the {all} rows of `{table}` are in the summary"));
+        }
+        shown.insert(table.clone(), json);
+    }
+    let input: Option<Input> = serde_json::from_value(manifest.input.clone()).ok();
+    let summary = json!({
+        "format_version": FORMAT_VERSION,
+        "kind": question.kind(),
+        "name": name,
+        "command": question.command(&input.unwrap_or_default()),
+        "settings": manifest.settings,
+        "stream": manifest.stream,
+        "facts": manifest.facts,
+        "receipt": receipt,
+        "tables": shown,
+    });
+    Ok(serde_json::to_vec(&summary)?)
+}
+
+/// A summary holds neither users nor sketches of them.
+fn is_for_sharing(rows: &RecordBatch) -> bool {
+    let is_bytes = |kind: &DataType| matches!(kind, DataType::Binary | DataType::LargeBinary);
+    rows.schema().fields().iter().all(|field| field.name() != USER_ID && !is_bytes(field.data_type()))
+}
+
+/// A table as a summary would hold it: an array of row objects.
+#[doc(hidden)]
+pub fn json_rows(rows: &RecordBatch) -> Result<Value> {
+    Ok(first_rows(rows, usize::MAX)?.0)
+}
+
+/// About as many rows as fit in `bytes`, and their number.
+fn first_rows(rows: &RecordBatch, bytes: usize) -> Result<(Value, usize)> {
+    const STRIDE: usize = 256;
+    let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, JsonArray>(Vec::new());
+    let mut kept = 0;
+    while kept < rows.num_rows() && writer.get_ref().len() < bytes {
+        let more = rows.slice(kept, STRIDE.min(rows.num_rows() - kept));
+        writer.write(&more)?;
+        kept += more.num_rows();
+    }
+    writer.finish()?;
+    Ok((serde_json::from_slice(writer.get_ref())?, kept))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::array::{ArrayRef, StringArray};
+    use eventrail_schema::Stage;
+
+    use super::*;
+
+    #[test]
+    fn long_tables_are_cut_with_a_warning_and_users_are_left_out() {
+        let table = |column: &str, values: Vec<Option<&str>>| {
+            RecordBatch::try_from_iter([(column, Arc::new(StringArray::from(values)) as ArrayRef)]).unwrap()
+        };
+        let tables = [
+            ("short".into(), table("plan", vec![None])),
+            ("empty".into(), table("plan", vec![])),
+            ("long".into(), table("plan", vec![Some(&"x".repeat(1000)); 5000])),
+            ("users".into(), table("user_id", vec![Some("u1")])),
+        ];
+        let bytes = summary("n", &Question::Funnel(Default::default()), &Manifest::new(Stage::Segment), &tables);
+        let summary: Value = serde_json::from_slice(&bytes.unwrap()).unwrap();
+        assert_eq!(
+            (&summary["tables"]["short"], &summary["tables"]["empty"]),
+            (&json!([{ "plan": null }]), &json!([]))
+        );
+        assert!(summary["tables"]["long"].as_array().unwrap().len() < 2500);
+        assert!(summary["receipt"]["warnings"][0].as_str().unwrap().contains("of the 5000 rows of `long`"));
+        assert!(summary["tables"].get("users").is_none());
+    }
+}
