@@ -5,16 +5,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use arrow::array::{RecordBatch, UInt64Array};
-use arrow::compute::{SortOptions, concat_batches, take_record_batch};
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
-use arrow::row::{RowConverter, SortField};
 use eventrail_schema::hash::checksum;
 use eventrail_schema::{MANIFEST, Manifest};
-use eventrail_spec::Fault;
+use eventrail_spec::{Fault, Run};
 
 use crate::stored_file::damaged;
-use crate::{Columns, Scratch, StoredFile, disk, manifest_file};
+use crate::{Columns, OrderedRows, Scratch, StoredFile, disk, manifest_file};
 
 pub struct Folder {
     path: PathBuf,
@@ -130,6 +129,17 @@ impl Folder {
         Ok(StoredTable { files, columns: Vec::new(), order: Vec::new() })
     }
 
+    /// Checks every byte of every file against the manifest.
+    pub fn verify(&self, run: &Run) -> Result<()> {
+        let unlisted = || Fault::data(format!("{} has no {MANIFEST} to check its files against", self.path.display()));
+        let manifest = self.manifest().ok_or_else(|| unlisted().help("only a stage's own output can be checked"))?;
+        for name in manifest.tables.keys() {
+            let files = self.table(name)?.files;
+            run.parallel(files.len(), || Ok(()), |(), index| files[index].verify())?;
+        }
+        manifest.documents.keys().try_for_each(|name| self.document(name).map(drop))
+    }
+
     /// A file beside the tables, if the manifest lists it.
     pub fn document(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let Some(entry) = self.manifest().and_then(|manifest| manifest.documents.get(name)) else { return Ok(None) };
@@ -167,16 +177,52 @@ impl StoredTable {
 
     /// As [`Self::read_in_order`], of the rows that `narrow` keeps from each batch.
     pub fn read_in_order_where(&self, narrow: impl Fn(&RecordBatch) -> Result<RecordBatch>) -> Result<RecordBatch> {
+        let rows = self.ordered_where(&Run::default(), narrow)?;
+        let (schema, batches) = (rows.schema().clone(), rows.batches().collect::<Result<Vec<_>>>()?);
+        drop(rows);
+        Ok(concat_batches(&schema, &batches)?)
+    }
+
+    /// As [`Self::read_in_order`], with no second copy of the table.
+    pub fn ordered(&self, run: &Run) -> Result<OrderedRows> {
+        self.ordered_where(run, |batch| Ok(batch.clone()))
+    }
+
+    fn ordered_where(&self, run: &Run, narrow: impl Fn(&RecordBatch) -> Result<RecordBatch>) -> Result<OrderedRows> {
         let mut batches = Vec::new();
         for file in &self.files {
             file.read(Columns::default(), |batch| {
-                batches.push(narrow(&batch)?);
+                run.check()?;
+                batches.push(self.for_users(&narrow(&batch)?)?);
                 Ok(())
             })?;
         }
-        let rows = concat_batches(&self.schema()?, &batches)?;
-        drop(batches);
-        self.for_users(&sorted(&rows, &self.order)?)
+        let mut rows = OrderedRows::new(self.schema_for_users()?, batches);
+        rows.sort(run, &self.order)?;
+        Ok(rows)
+    }
+
+    /// The first rows as they are stored, from no more files than hold them.
+    pub fn first_rows(&self, wanted: usize) -> Result<OrderedRows> {
+        let (mut batches, mut left) = (Vec::new(), wanted);
+        for file in &self.files {
+            if left == 0 {
+                break;
+            }
+            file.read(Columns::default(), |batch| {
+                let taken = left.min(batch.num_rows());
+                if taken > 0 {
+                    batches.push(self.for_users(&batch.slice(0, taken))?);
+                }
+                left -= taken;
+                Ok(())
+            })?;
+        }
+        Ok(OrderedRows::new(self.schema_for_users()?, batches))
+    }
+
+    fn schema_for_users(&self) -> Result<SchemaRef> {
+        Ok(self.for_users(&RecordBatch::new_empty(self.schema()?))?.schema())
     }
 
     /// A stored batch with its columns in their documented order, and without the helpers.
@@ -189,18 +235,4 @@ impl StoredTable {
         shown.sort_by_key(|&index| self.columns.iter().position(|column| column == name(index)));
         Ok(batch.project(&shown)?)
     }
-}
-
-/// A stable sort, null last.
-fn sorted(rows: &RecordBatch, order: &[String]) -> Result<RecordBatch> {
-    let keys: Vec<_> = order.iter().filter_map(|name| rows.column_by_name(name).cloned()).collect();
-    if keys.is_empty() {
-        return Ok(rows.clone());
-    }
-    let options = SortOptions { descending: false, nulls_first: false };
-    let fields = keys.iter().map(|key| SortField::new_with_options(key.data_type().clone(), options));
-    let keys = RowConverter::new(fields.collect())?.convert_columns(&keys)?;
-    let mut indices: Vec<u64> = (0..rows.num_rows() as u64).collect();
-    indices.sort_by_key(|&index| keys.row(index as usize));
-    Ok(take_record_batch(rows, &UInt64Array::from(indices))?)
 }

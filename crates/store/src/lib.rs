@@ -5,6 +5,7 @@
 pub mod disk;
 mod folder;
 mod manifest_file;
+mod ordered;
 mod output;
 mod part;
 mod scratch;
@@ -12,6 +13,7 @@ mod staging;
 mod stored_file;
 
 pub use folder::{Folder, StoredTable};
+pub use ordered::OrderedRows;
 pub use output::{Output, Table};
 pub use part::Part;
 pub use scratch::Scratch;
