@@ -1,1 +1,21 @@
-//! Flags, printing, progress and exit codes.
+//! The command line: flags, printing, progress and exit codes. Nothing below this crate prints or exits.
+//!
+//! Each function here is the whole of one binary.
+
+mod args;
+mod commands;
+mod console;
+mod demo;
+mod exit;
+mod print;
+mod progress;
+mod signals;
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+pub fn eventrail() -> ExitCode {
+    exit::launch("eventrail", commands::run)
+}

@@ -1,0 +1,81 @@
+//! The groups of flags that commands share.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use eventrail_spec::{Input, Source, SourceOptions, StreamOptions};
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct InputArgs {
+    /// Files, folders or globs of events, `-` for standard input, or a folder that sessionize wrote
+    #[arg(value_name = "INPUT", required = true, help_heading = None)]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub source: SourceOptions,
+    #[command(flatten)]
+    pub stream: StreamOptions,
+}
+
+impl InputArgs {
+    /// The one place where flags become an input.
+    pub fn input(self) -> Result<Input> {
+        Ok(Input::joining(vec![Source::new(self.paths, self.source)], self.stream))
+    }
+}
+
+/// What a stage writes and prints.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output", about = None, long_about = None)]
+pub struct OutputArgs {
+    /// Write every table as Parquet to this folder: absent, empty or an earlier output
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Print this table in place of the headline
+    #[arg(long, value_name = "NAME")]
+    pub table: Option<String>,
+    #[command(flatten)]
+    pub printing: FormatArgs,
+}
+
+#[derive(Clone, Copy, Default, clap::Args)]
+#[command(next_help_heading = "Output", about = None, long_about = None)]
+pub struct FormatArgs {
+    /// How results are printed
+    #[arg(long, value_name = "FORMAT", default_value = "table")]
+    pub format: Format,
+    /// In CSV, put no ' before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    pub verbatim: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    Json,
+}
+
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Running", about = None, long_about = None)]
+pub struct RunArgs {
+    /// Print only warnings and errors on stderr
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// How many threads work [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The memory budget, such as 2GiB; rows past it spill to disk [default: half of the machine's or container's]
+    #[arg(long, value_name = "SIZE", value_parser = memory_size)]
+    pub memory: Option<usize>,
+    /// Where spilled rows go [default: $TMPDIR, or /tmp]
+    #[arg(long, value_name = "DIR")]
+    pub temp_dir: Option<PathBuf>,
+}
+
+fn memory_size(text: &str) -> Result<usize, &'static str> {
+    let bytes = parse_size::parse_size(text).ok().and_then(|bytes| usize::try_from(bytes).ok());
+    // A small bare number is a forgotten unit.
+    bytes.filter(|&bytes| bytes >= 1 << 10).ok_or("give a size of at least 1KiB with its unit, such as 512MiB or 2GiB")
+}

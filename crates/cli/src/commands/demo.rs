@@ -1,0 +1,79 @@
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use eventrail_spec::{Fault, format_time};
+use eventrail_store::disk;
+
+use crate::args::RunArgs;
+use crate::console::Console;
+use crate::demo::{WEEKS, simulate};
+use crate::print::counted;
+
+/// Marks a folder whose files are ours to replace.
+const MARK: &str = ".eventrail-demo";
+
+/// Write a made-up log of a subscription app, to try the other commands on
+///
+/// DIR/events has ten weekly CSV files of user_id, time, event, platform, country, plan, page and amount.
+/// DIR/users.csv has each user's first_seen, arm in an experiment, and channel.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  eventrail demo demo
+  segment demo/events --step visit --step signup --step checkout --step purchase --by platform")]
+pub struct Args {
+    /// A folder that is absent, empty or an earlier demo
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// How many users visit; each has about ten events
+    #[arg(long, value_name = "N", default_value = "3000", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    users: u32,
+    /// The same seed always gives the same log
+    #[arg(long, value_name = "N", default_value = "1")]
+    seed: u64,
+    /// Print nothing
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let console = Console::start(RunArgs { quiet: args.quiet, ..RunArgs::default() })?;
+    claim(&args.folder)?;
+    let (users, events) = simulate(args.users as usize, args.seed);
+    for week in 0..WEEKS {
+        console.run.check()?;
+        let mut csv = String::from("user_id,time,event,platform,country,plan,page,amount\n");
+        for event in events.iter().filter(|event| event.week() == week) {
+            let (user, time) = (&users[event.user], format_time(event.time));
+            let (plan, page) = (event.plan.unwrap_or_default(), event.page.unwrap_or_default());
+            let amount = event.amount.map(|amount| amount.to_string()).unwrap_or_default();
+            writeln!(
+                csv,
+                "{},{time},{},{},{},{plan},{page},{amount}",
+                user.id, event.name, user.platform, user.country
+            )?;
+        }
+        disk::replace_file(&args.folder.join(format!("events/week-{:02}.csv", week + 1)), csv.as_bytes())?;
+    }
+    let mut csv = String::from("user_id,first_seen,arm,channel\n");
+    for user in &users {
+        writeln!(csv, "{},{},{},{}", user.id, format_time(user.first_seen), user.arm, user.channel)?;
+    }
+    disk::replace_file(&args.folder.join("users.csv"), csv.as_bytes())?;
+    let (events, users) = (counted(events.len() as u64, "event"), counted(users.len() as u64, "user"));
+    let place = |name| args.folder.join(name).display().to_string();
+    console.say(&format!("wrote {events} to {}, and {users} to {}", place("events"), place("users.csv")));
+    Ok(())
+}
+
+/// Refuses a folder in which `events` or `users.csv` could be someone's own.
+fn claim(folder: &Path) -> Result<(), Fault> {
+    let mark = folder.join(MARK);
+    if folder.is_file() || (!mark.exists() && fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())) {
+        return Err(Fault::usage(format!("cannot write the demo to {}", folder.display()))
+            .cause("something else is there")
+            .help("name a folder that is absent, empty or an earlier demo"));
+    }
+    disk::replace_file(&mark, b"")
+}

@@ -1,0 +1,58 @@
+//! One file for each command: its `Args`, whose doc comment is its help, and its `run`.
+
+pub mod completions;
+pub mod demo;
+pub mod man;
+pub mod show;
+
+use anyhow::Result;
+
+/// Funnels, paths, event patterns and retention over raw event logs
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  eventrail demo demo
+  eventrail segment demo/events --step visit --step signup --step purchase --within 7d")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, made once")]
+enum Command {
+    Show(show::Args),
+    Demo(demo::Args),
+    Completions(completions::Args),
+    Man(man::Args),
+}
+
+pub fn run(args: Args) -> Result<()> {
+    match args.command {
+        Command::Show(args) => show::run(args),
+        Command::Demo(args) => demo::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
+    }
+}
+
+/// The definitions of `eventrail`, and of the stages that are also binaries of their own.
+fn binaries() -> Vec<clap::Command> {
+    const STAGES: [&str; 5] = ["sessionize", "segment", "match", "retention", "aggregate"];
+    let eventrail = crate::exit::definition::<Args>("eventrail");
+    let stages = eventrail.get_subcommands().filter(|command| STAGES.contains(&command.get_name()));
+    let stages: Vec<_> = stages.map(|stage| stage.clone().version(env!("CARGO_PKG_VERSION"))).collect();
+    [vec![eventrail], stages].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_command_is_well_formed_and_has_an_example() {
+        let eventrail = super::binaries().remove(0);
+        for command in eventrail.get_subcommands() {
+            let example = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(example.contains(command.get_name()) && command.get_about().is_some(), "{}", command.get_name());
+        }
+        eventrail.debug_assert();
+    }
+}

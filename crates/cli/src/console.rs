@@ -1,0 +1,160 @@
+//! A command's dealings with its user: the run that it is given, its answer on stdout and its receipt on stderr.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use eventrail_engine::{Destination, Outcome};
+use eventrail_schema::Receipt;
+use eventrail_spec::{Fault, Run, did_you_mean};
+use eventrail_store::{OrderedRows, Scratch};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+
+use crate::args::{Format, FormatArgs, OutputArgs, RunArgs};
+use crate::print::{self, harmless, to_stderr};
+use crate::progress::Bar;
+use crate::signals;
+
+/// A headline as a person should see it, for `--format table`. None leaves it to the plain table.
+pub type View = fn(&Outcome) -> Result<Option<String>>;
+
+pub struct Console {
+    pub run: Run,
+    is_quiet: bool,
+    bar: Option<Arc<Bar>>,
+}
+
+impl Console {
+    pub fn start(args: RunArgs) -> Result<Self> {
+        let mut run = Run::default();
+        run.threads = args.threads.map_or(run.threads, usize::from);
+        run.memory = args.memory.or_else(half_of_memory).unwrap_or(run.memory);
+        if let Some(folder) = args.temp_dir {
+            if !folder.is_dir() {
+                let fault = Fault::usage(format!("--temp-dir {} is not a folder", folder.display()));
+                return Err(fault.help("make the folder first, or name another").into());
+            }
+            run.temp_dir = folder;
+        }
+        signals::cancel_on_signal(&run.cancel).context("cannot listen for Ctrl-C")?;
+        let bar = (!args.quiet && std::io::stderr().is_terminal()).then(|| Arc::new(Bar::new()));
+        if let Some(bar) = &bar {
+            run.progress = bar.clone();
+        }
+        Ok(Self { run, is_quiet: args.quiet, bar })
+    }
+
+    /// Runs a stage, and prints its receipt and then its headline or the table that was asked for.
+    ///
+    /// `tables` names the headline and then the others, so that a wrong name is refused before the work. It is empty
+    /// where they depend on the input.
+    pub fn answer(
+        &self,
+        args: &OutputArgs,
+        tables: &[&str],
+        view: View,
+        stage: impl FnOnce(&Run, &Destination) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        let wanted = args.table.as_deref().filter(|name| tables.first() != Some(name));
+        if let Some(name) = wanted.filter(|name| !tables.is_empty() && !tables.contains(name)) {
+            return Err(no_such_table(name, tables).into());
+        }
+        let scratch;
+        let destination = match (&args.output, wanted) {
+            (Some(folder), _) => Destination::Folder(folder.clone()),
+            (None, None) => Destination::Headline,
+            (None, Some(name)) if !tables.is_empty() => Destination::Table(name.into()),
+            (None, Some(_)) => {
+                scratch = Scratch::new(&self.run.temp_dir)?;
+                Destination::Folder(scratch.path().join("tables"))
+            }
+        };
+        let outcome = stage(&self.run, &destination)?;
+        self.receipt(outcome.receipt());
+        if let Some(folder) = &args.output {
+            let names: Vec<&str> = outcome.manifest.tables.keys().map(String::as_str).collect();
+            self.say(&format!("wrote {}: {}", folder.display(), names.join(", ")));
+        }
+        match (wanted, &outcome.folder) {
+            (None, _) => self.headline(args.printing, &outcome, view)?,
+            (Some(name), Some(folder)) if folder.has_table(name) => {
+                self.rows(args.printing, &folder.table(name)?.ordered(&self.run)?)?;
+            }
+            (Some(name), _) if tables.is_empty() => {
+                let made: Vec<&str> = outcome.manifest.tables.keys().map(String::as_str).collect();
+                return Err(no_such_table(name, &made).into());
+            }
+            (Some(name), _) => {
+                let fault = Fault::usage(format!("these flags make no table `{name}`"));
+                return Err(fault.help("--help says which flag makes it").into());
+            }
+        }
+        Ok(outcome)
+    }
+
+    pub fn headline(&self, printing: FormatArgs, outcome: &Outcome, view: View) -> Result<()> {
+        match if printing.format == Format::Table { view(outcome)? } else { None } {
+            Some(text) => self.text(&text),
+            None => self.rows(printing, &outcome.headline.clone().into()),
+        }
+    }
+
+    /// Prints a table on stdout.
+    pub fn rows(&self, printing: FormatArgs, rows: &OrderedRows) -> Result<()> {
+        self.clear_bar();
+        print::rows(&self.run, printing, rows)
+    }
+
+    /// Prints lines on stdout.
+    pub fn text(&self, lines: &str) -> Result<()> {
+        self.clear_bar();
+        print::to_stdout(lines)
+    }
+
+    /// Prints a line on stderr, unless `--quiet`.
+    pub fn say(&self, line: &str) {
+        if !self.is_quiet {
+            self.clear_bar();
+            to_stderr(&harmless(line));
+        }
+    }
+
+    pub fn warn(&self, line: &str) {
+        self.clear_bar();
+        to_stderr(&format!("warning: {}", harmless(line)));
+    }
+
+    pub fn receipt(&self, receipt: &Receipt) {
+        print::receipt_lines(receipt).iter().for_each(|line| self.say(line));
+        receipt.warnings.iter().for_each(|line| self.warn(line));
+    }
+
+    fn clear_bar(&self) {
+        if let Some(bar) = &self.bar {
+            bar.clear();
+        }
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.clear_bar();
+    }
+}
+
+fn no_such_table(name: &str, tables: &[&str]) -> Fault {
+    let listed = format!("the tables are {}", tables.join(", "));
+    let help = did_you_mean(name, tables.iter().copied()).map_or(listed.clone(), |near| format!("{near} {listed}"));
+    Fault::usage(format!("--table: there is no table `{name}`")).help(help)
+}
+
+/// Of the machine's, or of the limit on this process's control group if that is less.
+fn half_of_memory() -> Option<usize> {
+    let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let (mut system, own) = (System::new_with_specifics(ram).ok()?, sysinfo::get_current_pid().ok()?);
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing);
+    let limits = system.process(own).and_then(sysinfo::Process::cgroup_limits);
+    let total = limits.map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory());
+    usize::try_from(total / 2).ok().filter(|&half| half > 0)
+}

@@ -1,0 +1,75 @@
+//! Everything that reaches stdout or stderr. No control character from the data gets to a terminal.
+
+mod cell;
+mod formats;
+mod grid;
+mod words;
+
+use std::borrow::Cow;
+use std::fmt::Write as _;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+
+use anyhow::Result;
+use eventrail_spec::{Fault, Run};
+use eventrail_store::OrderedRows;
+
+pub use cell::shown;
+pub use grid::{Align, Grid};
+pub use words::{bar, count, counted, percent, receipt_lines};
+
+use crate::args::{Format, FormatArgs};
+
+/// Controls, and the marks that make a terminal reorder or break a line.
+fn is_harmful(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text for one line of a terminal, with control characters spelt out.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_harmful) {
+        return text.into();
+    }
+    let mut spelt = String::new();
+    for character in text.chars() {
+        if is_harmful(character) { spelt.extend(character.escape_default()) } else { spelt.push(character) }
+    }
+    spelt.into()
+}
+
+fn harmless_lines(text: &str) -> String {
+    text.split_terminator('\n').fold(String::new(), |mut lines, line| {
+        let _ = writeln!(lines, "{}", harmless(line));
+        lines
+    })
+}
+
+pub fn to_stderr(lines: &str) {
+    // There is nowhere left to report a failure to.
+    let _ = io::stderr().write_all(harmless_lines(lines).as_bytes());
+}
+
+pub fn to_stdout(lines: &str) -> Result<()> {
+    write_stdout(|out| Ok(out.write_all(harmless_lines(lines).as_bytes())?))
+}
+
+pub fn rows(run: &Run, printing: FormatArgs, rows: &OrderedRows) -> Result<()> {
+    write_stdout(|out| match printing.format {
+        Format::Table => formats::table(run, rows, out),
+        Format::Csv => formats::csv(run, rows, printing.verbatim, io::stdout().is_terminal(), out),
+        Format::Json => formats::json(run, rows, out),
+    })
+}
+
+/// For bytes that hold nothing from the data, or that `write` has made safe. Any I/O error is taken to be stdout's.
+pub fn write_stdout(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match write(&mut out).and_then(|()| Ok(out.flush()?)).map_err(anyhow::Error::downcast::<io::Error>) {
+        Ok(()) => Ok(()),
+        // The reader has seen enough. The command goes on, so that a failed check still sets its exit code.
+        Err(Ok(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(Ok(error)) => {
+            Err(Fault::data("cannot write to standard output").cause(error).help("check where it leads").into())
+        }
+        Err(Err(other)) => Err(other),
+    }
+}
