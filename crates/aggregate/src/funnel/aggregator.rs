@@ -37,6 +37,14 @@ pub fn add_counts<Key: Eq + Hash, const N: usize>(own: &mut HashMap<Key, [u64; N
     }
 }
 
+/// The same for lists of counts, which are empty until they are first used.
+pub fn add_lists(own: &mut [Vec<u64>], more: Vec<Vec<u64>>) {
+    for (own, more) in own.iter_mut().zip(more) {
+        own.resize(own.len().max(more.len()), 0);
+        own.iter_mut().zip(more).for_each(|(own, more)| *own += more);
+    }
+}
+
 /// Tells which events of a segment are the first of their name in it.
 #[derive(Default)]
 pub struct FirstSeen {

@@ -11,7 +11,7 @@ use arrow::array::RecordBatch;
 use hashbrown::HashMap;
 
 use super::Setup;
-use super::aggregator::{Aggregator, FirstSeen, Record, add_counts};
+use super::aggregator::{Aggregator, FirstSeen, Record, add_counts, add_lists};
 use crate::table::keep_first;
 use crate::{Fold, MultiPass};
 
@@ -166,10 +166,7 @@ impl Fold for Patterns {
 
     fn merge(&mut self, other: Self) {
         add_counts(&mut self.singles, other.singles);
-        for (own, more) in self.longer.iter_mut().zip(other.longer) {
-            own.resize(own.len().max(more.len()), 0);
-            own.iter_mut().zip(more).for_each(|(own, more)| *own += more);
-        }
+        add_lists(&mut self.longer, other.longer);
     }
 
     fn finish(self) -> Result<RecordBatch> {

@@ -60,6 +60,25 @@ fn a_planted_event_comes_first() {
     assert!(first["lift"].as_f64().unwrap() > 3.0 && first["difference_low"].as_f64().unwrap() > 0.0, "{first}");
 }
 
+/// Most who go on do so at once. Those who drop have `instead` where the step would be.
+fn hasty(random: &mut Rng, instead: impl Fn(&mut Rng) -> String) -> Vec<Made> {
+    let attempt = |_| {
+        let (before, drops) = (browsing(random, 3), random.bool());
+        let between = if drops || random.usize(0..10) == 0 { instead(random) } else { String::new() };
+        Made::new([before, between].into_iter().chain(vec![String::new(); if drops { 0 } else { 2 }]).collect())
+    };
+    (0..1_000).map(attempt).collect()
+}
+
+#[test]
+fn an_error_instead_of_the_step_is_a_driver_and_browsing_instead_of_it_is_not() {
+    let random = &mut Rng::with_seed(1);
+    let drivers = table("drivers", &hasty(random, |_| "z".into()), random);
+    assert_eq!((drivers.len(), &drivers[0]["name"], &drivers[0]["is_instead"]), (1, &json!("z"), &json!(true)));
+    assert_eq!(drivers[0]["rate_dropped"], 1.0);
+    assert_eq!(table("drivers", &hasty(random, |random| browsing(random, 2)), random), [] as [Value; 0]);
+}
+
 #[test]
 fn a_planted_property_comes_first_and_pending_units_are_left_out() {
     let random = &mut Rng::with_seed(2);

@@ -137,26 +137,32 @@ pub fn driver_candidates(attempts: &[Made]) -> Vec<Value> {
             let share = |side: &[&Made], test: &dyn Fn(&Made) -> bool| {
                 side.iter().filter(|made| test(made)).count() as f64 / side.len() as f64
             };
-            let mut add = |name: Value, value: Value, rate: &dyn Fn(&[&Made]) -> f64| {
+            let mut add = |name: Value, value: Value, is_instead: bool, rate: &dyn Fn(&[&Made]) -> f64| {
                 rows.push(json!({
                     "os": group, "step": step + 1, "name": name, "value": value, "went_on": went_on.len(),
                     "dropped": dropped.len(), "rate_went_on": rate(&went_on), "rate_dropped": rate(&dropped),
+                    "is_instead": is_instead,
                 }));
             };
             for browser in ["old", "new"] {
-                add(json!("browser"), json!(browser), &|side| share(side, &|made| made.browser == Some(browser)));
+                add(json!("browser"), json!(browser), false, &|side| {
+                    share(side, &|made| made.browser == Some(browser))
+                });
             }
-            let with_row = |side: &[&Made], row: usize| share(side, &|made| made.segments[step].len() > row);
+            let with_rows = |side: &[&Made], rows: usize| share(side, &|made| made.segments[step].len() >= rows);
             for event in members.iter().flat_map(|made| made.segments.concat().into_bytes()).collect::<BTreeSet<u8>>() {
-                // The chance that it first comes in a row, of those who have that row, times the share that
-                // both sides have of such rows.
-                let rate = |side: &[&Made]| {
-                    let rows = (0..100).filter(|&row| with_row(side, row) > 0.0);
-                    let first_in = |row| share(side, &|made| made.segments[step].find(char::from(event)) == Some(row));
-                    let common = |row| with_row(&went_on, row).min(with_row(&dropped, row));
-                    rows.map(|row| first_in(row) / with_row(side, row) * common(row)).sum()
-                };
-                add(json!(char::from(event)), Value::Null, &rate);
+                // The chance that it first comes in a row, of those who have that row, times the share that both
+                // sides have of such rows. The looser test goes by those who have the row before.
+                for own_row in [1, 0] {
+                    let rate = |side: &[&Made]| {
+                        let rows = (0..10).filter(|&row| with_rows(side, row + own_row) > 0.0);
+                        let first_in =
+                            |row| share(side, &|made| made.segments[step].find(char::from(event)) == Some(row));
+                        let common = |rows| with_rows(&went_on, rows).min(with_rows(&dropped, rows));
+                        rows.map(|row| first_in(row) / with_rows(side, row + own_row) * common(row + own_row)).sum()
+                    };
+                    add(json!(char::from(event)), Value::Null, own_row == 0, &rate);
+                }
             }
         }
     }

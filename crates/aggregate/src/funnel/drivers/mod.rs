@@ -9,6 +9,8 @@
 //! The segment of those who dropped stops at a session's edge and at a step-1 row, so it never has what follows
 //! those. The other side's is therefore cut there too: only rows in reach are looked at.
 
+mod verdict;
+
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -17,10 +19,8 @@ use eventrail_schema::funnel::Outcome;
 use hashbrown::HashMap;
 
 use super::Setup;
-use super::aggregator::{Aggregator, FirstSeen, Record, add_counts};
+use super::aggregator::{Aggregator, FirstSeen, Record, add_counts, add_lists};
 use super::trails::Segment;
-use crate::intervals::{Interval, Proportion, newcombe, z_for_many};
-use crate::table::{Table, keep_first};
 use crate::{Fold, MultiPass};
 
 /// Only so many rows after a step are looked at.
@@ -48,28 +48,9 @@ pub struct Drivers {
     weights: Option<Arc<HashMap<Crossing, Vec<[u64; 2]>>>>,
     /// By event: each side's weighted units, and then the same with the weights of one row earlier.
     events: HashMap<(Crossing, u32), [u64; 4]>,
+    /// The rows in reach, by segment and then by event.
+    rows: Vec<Vec<u64>>,
     first_seen: FirstSeen,
-}
-
-/// Something that was tried.
-struct Candidate<'a> {
-    crossing: Crossing,
-    name: &'a str,
-    value: Option<&'a str>,
-    /// Its weighted units on each side.
-    hits: [f64; 2],
-    /// Whether it may be reported.
-    is_steady: bool,
-}
-
-struct Driver<'a> {
-    crossing: Crossing,
-    name: &'a str,
-    /// None for an event.
-    value: Option<&'a str>,
-    rates: [f64; 2],
-    units: [u64; 2],
-    interval: Interval,
 }
 
 impl Aggregator for Drivers {
@@ -78,7 +59,8 @@ impl Aggregator for Drivers {
     fn new(setup: &Arc<Setup>) -> Self {
         let properties = vec![Some(Values::new()); setup.properties.len()];
         let (lengths, weights, events, first_seen) = Default::default();
-        Self { setup: setup.clone(), properties, lengths, weights, events, first_seen }
+        let rows = vec![Vec::new(); setup.shape().steps() + 1];
+        Self { setup: setup.clone(), properties, lengths, weights, events, rows, first_seen }
     }
 }
 
@@ -97,10 +79,14 @@ impl Drivers {
     }
 
     fn take_segment(&mut self, segment: &Segment<'_>) {
-        let cell = self.setup.cells[segment.cell];
+        let (cell, events) = (self.setup.cells[segment.cell], &segment.events[..segment.in_reach]);
+        if self.weights.is_none() {
+            let rows = &mut self.rows[cell.segment];
+            rows.resize(self.setup.events.len(), 0);
+            events.iter().for_each(|&event| rows[event as usize] += 1);
+        }
         let Some(side) = side(&self.setup, cell.segment, cell.depth, segment.is_pending) else { return };
         let crossing = (cell.group, cell.segment as u32);
-        let events = &segment.events[..segment.in_reach];
         let Some(weights) = &self.weights else {
             return self.lengths.entry((crossing, events.len().min(LONGEST) as u32)).or_default()[side] += 1;
         };
@@ -131,29 +117,6 @@ impl Drivers {
             }
         }
         at_least
-    }
-
-    fn candidates(&self) -> Vec<Candidate<'_>> {
-        let mut tried = Vec::new();
-        for (&(crossing, event), sums) in self.events.iter().filter(|(_, sums)| sums[..2] != [0, 0]) {
-            // Where those who go on have few rows, whatever they do fills a large part of them, and looks like a help.
-            // So the difference must keep its sign when going on, or leaving, is itself counted as a row.
-            let units = self.units(crossing).map(u128::from);
-            let lean = |sums: &[u64]| (u128::from(sums[0]) * units[1]).cmp(&(u128::from(sums[1]) * units[0]));
-            let hits = [sums[WENT_ON], sums[DROPPED]].map(|sum| sum as f64 / WHOLE as f64);
-            let (name, is_steady) = (&self.setup.events[event as usize], lean(sums) == lean(&sums[2..]));
-            tried.push(Candidate { crossing, name, value: None, hits, is_steady });
-        }
-        for (name, values) in self.setup.properties.iter().zip(&self.properties) {
-            for (value, crossings) in values.iter().flatten() {
-                for (&crossing, counts) in crossings.iter().filter(|(crossing, _)| !self.units(**crossing).contains(&0))
-                {
-                    let hits = counts.map(|count| count as f64);
-                    tried.push(Candidate { crossing, name, value: Some(value), hits, is_steady: true });
-                }
-            }
-        }
-        tried
     }
 }
 
@@ -195,6 +158,7 @@ impl Fold for Drivers {
     fn merge(&mut self, other: Self) {
         add_counts(&mut self.lengths, other.lengths);
         add_counts(&mut self.events, other.events);
+        add_lists(&mut self.rows, other.rows);
         for (own, more) in self.properties.iter_mut().zip(other.properties) {
             *own = own.take().zip(more).and_then(|(mut own, more)| {
                 more.into_iter().for_each(|(value, crossings)| add_counts(own.entry(value).or_default(), crossings));
@@ -204,40 +168,6 @@ impl Fold for Drivers {
     }
 
     fn finish(self) -> Result<RecordBatch> {
-        let (setup, candidates) = (&*self.setup, self.candidates());
-        let (tried, mut rows) = (candidates.len() as u64, Vec::new());
-        let z = z_for_many(tried);
-        for Candidate { crossing, name, value, hits, is_steady } in candidates {
-            // A unit weighs at most 1, so a plain count's interval is wide enough for the weighted one.
-            let units = self.units(crossing);
-            let share = |side: usize| Proportion::new((hits[side].round() as u64).min(units[side]), units[side]);
-            let interval = newcombe(share(DROPPED), share(WENT_ON), z);
-            let rates = [WENT_ON, DROPPED].map(|side| (hits[side] / units[side] as f64).min(1.0));
-            let interval = interval.filter(|interval| is_steady && (interval.low > 0.0 || interval.high < 0.0));
-            rows.extend(interval.map(|interval| Driver { crossing, name, value, rates, units, interval }));
-        }
-        // The strongest is the one whose interval stays furthest from zero. A property of two values gives two
-        // that are as strong, but for rounding: the one that goes with dropping comes first.
-        let strength = |driver: &Driver<'_>| (driver.interval.low.max(-driver.interval.high) * 1e9).round() as i64;
-        let place = |driver: &Driver<'_>| (setup.ranks[driver.crossing.0 as usize], driver.crossing.1);
-        keep_first(&mut rows, setup.limits.max_rows, |a, b| {
-            let key = |driver: &Driver<'_>| (-strength(driver), driver.interval.high < 0.0, place(driver));
-            (key(a), a.name, a.value).cmp(&(key(b), b.name, b.value))
-        });
-        rows.sort_by_key(place);
-        Table::of(&rows)
-            .integer("step", |driver| setup.shape().after(driver.crossing.1 as usize).unwrap_or_default() as u64)
-            .text("kind", |driver| Some(if driver.value.is_some() { "property" } else { "event" }))
-            .text("name", |driver| Some(driver.name))
-            .text("value", |driver| driver.value)
-            .integer("went_on", |driver| driver.units[WENT_ON])
-            .integer("dropped", |driver| driver.units[DROPPED])
-            .float("rate_went_on", |driver| Some(driver.rates[WENT_ON]))
-            .float("rate_dropped", |driver| Some(driver.rates[DROPPED]))
-            .float("lift", |driver| Some(driver.rates[DROPPED] / driver.rates[WENT_ON]).filter(|lift| lift.is_finite()))
-            .float("difference", |driver| Some(driver.rates[DROPPED] - driver.rates[WENT_ON]))
-            .interval("difference", |driver| Some(driver.interval))
-            .integer("tried", |_| tried)
-            .finish(&setup.shape().groups, |driver| setup.groups().get(driver.crossing.0))
+        verdict::table(&self)
     }
 }
