@@ -1,1 +1,103 @@
-//! Summaries to a self-contained web page.
+//! Summaries to one self-contained web page.
+//!
+//! The page is built from `web/` by `make web` and committed as `page.html`, so that installing needs no Node.
+//! The explorer serves the same page, with other data in it.
+
+mod summaries;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use eventrail_spec::Fault;
+use eventrail_store::disk;
+use serde_json::{Value, json};
+
+#[doc(hidden)]
+pub use summaries::read_summary;
+
+const PAGE: &str = include_str!("../page.html");
+/// The largest integer that a script holds exactly.
+const SAFE_INTEGER: u64 = (1 << 53) - 1;
+
+/// Writes a report of these folders of `aggregate`, in order. The file appears whole or not at all.
+pub fn write(folders: &[PathBuf], file: &Path) -> Result<()> {
+    let is_page = file.extension().is_some_and(|end| ["html", "htm"].iter().any(|own| end.eq_ignore_ascii_case(own)));
+    if file.is_dir() || (file.exists() && !is_page) {
+        let fault = Fault::usage(format!("cannot write the report to {}", file.display()));
+        return Err(fault
+            .cause("something other than a web page is there")
+            .help("name a file like report.html")
+            .into());
+    }
+    if folders.is_empty() {
+        return Err(Fault::usage("a report needs an analysis").help("name a folder that aggregate wrote").into());
+    }
+    let summaries = folders.iter().map(|folder| read_summary(folder)).collect::<Result<_>>()?;
+    Ok(disk::replace_file(file, report_page(summaries).as_bytes())?)
+}
+
+/// A report's text. The page may make no request.
+#[doc(hidden)]
+pub fn report_page(summaries: Vec<Value>) -> String {
+    page("'none'", json!({ "summaries": summaries }))
+}
+
+/// The explorer's page, which may call the server that it came from and no other.
+#[doc(hidden)]
+pub fn explorer_page(catalog: Value) -> String {
+    page("'self'", json!({ "catalog": catalog }))
+}
+
+/// JSON that a script reads without loss, and that cannot end the element that holds it.
+#[doc(hidden)]
+pub fn script_json(mut value: Value) -> String {
+    quote_large_integers(&mut value);
+    value.to_string().replace('<', "\\u003c")
+}
+
+fn quote_large_integers(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.as_i128().is_some_and(|whole| whole.unsigned_abs() > SAFE_INTEGER.into()) => {
+            *value = number.to_string().into();
+        }
+        Value::Array(items) => items.iter_mut().for_each(quote_large_integers),
+        Value::Object(fields) => fields.values_mut().for_each(quote_large_integers),
+        _ => {}
+    }
+}
+
+fn page(may_connect_to: &str, data: Value) -> String {
+    // The data goes in last, so that nothing in it is taken for a place to fill.
+    PAGE.replacen("{{connect}}", may_connect_to, 1).replacen("{{data}}", &script_json(data), 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn data_cannot_end_its_element_or_fill_a_place() {
+        let name = "</script><!-- {{connect}} {{data}}";
+        let text = page("'none'", json!([name]));
+        let (_, rest) = text.split_once(r#"<script id="data" type="application/json">"#).unwrap();
+        let (data, _) = rest.split_once('<').unwrap();
+        assert_eq!(serde_json::from_str::<Value>(data).unwrap(), json!([name]));
+        assert!(text.contains("connect-src 'none'"));
+    }
+
+    #[test]
+    fn integers_that_a_script_would_round_become_text() {
+        let numbers = json!([9_007_199_254_740_991_i64, { "group": -9_007_199_254_740_993_i64 }, 0.5]);
+        assert_eq!(script_json(numbers), r#"[9007199254740991,{"group":"-9007199254740993"},0.5]"#);
+    }
+
+    #[test]
+    fn a_file_of_another_kind_is_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("events.csv");
+        std::fs::write(&file, "user,time,event\n").unwrap();
+        let error = write(&[folder.path().into()], &file).unwrap_err();
+        assert!(error.to_string().contains("other than a web page"), "{error}");
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "user,time,event\n");
+    }
+}

@@ -1,0 +1,206 @@
+// The explorer: the address holds the question, and each change of it asks the engine again.
+
+import { KIND_NAMES, analysis } from "../analysis";
+import { present } from "../charts/chart";
+import { hideTip } from "../charts/tooltip";
+import * as format from "../format";
+import { type Live, address, pageInAddress } from "../page";
+import type { Kind } from "../summary";
+import { nothing } from "../ui/card";
+import { button, copyButton, icon, switcher } from "../ui/controls";
+import { h, keepingFocus, nodes } from "../ui/dom";
+import { download } from "../ui/download";
+import { topBar } from "../ui/frame";
+import { type Answer, Refusal, api, messageOf } from "./api";
+import { editor } from "./editor";
+import { Fields } from "./fields";
+import { type Catalog, type Question, firstQuestion, parsed, rearrange, selectorFor, stepNumbers } from "./question";
+import { openUsers } from "./users";
+
+interface Shown {
+  question: Question;
+  answer: Answer;
+  isPartial: boolean;
+}
+
+export class Explorer {
+  private readonly panel = h("aside", { class: "editor", "aria-label": "Question" });
+  private readonly results = h("div", { class: "results" });
+  private readonly main = h("main", {}, this.results);
+  private readonly tools = h("div", { class: "tools" });
+  private readonly page = pageInAddress(() => this.draw());
+  /** The last question of each kind, so that a look at another kind loses nothing. */
+  private readonly drafts = new Map<Kind, Question>();
+  private question: Question;
+  private askedText = "";
+  private request = new AbortController();
+  private shown: Shown | undefined;
+
+  constructor(private readonly catalog: Catalog) {
+    this.question = firstQuestion("funnel", catalog);
+    const events = catalog.events.reduce((sum, { count }) => sum + count, 0);
+    const subject = `${catalog.input} · ${format.plural(events, "events")} of ${format.plural(catalog.events.length, "types")}`;
+    const properties = h(
+      "datalist",
+      { id: "properties" },
+      catalog.properties.map((value) => h("option", { value })),
+    );
+    document.body.append(topBar(subject, this.tools), h("div", { class: "layout" }, this.panel, this.main), properties);
+    document.title = `${catalog.input} · Eventrail`;
+    addEventListener("popstate", () => this.followAddress());
+    this.followAddress();
+  }
+
+  private followAddress(): void {
+    const text = address().get("q");
+    const question = text === null ? firstQuestion("funnel", this.catalog) : parsed(text);
+    this.question = question ?? this.question;
+    this.drawEditor();
+    if (!question)
+      this.refuse(
+        new Refusal("The address does not hold a whole question.\nIt may have been cut short when it was copied."),
+      );
+    else if (JSON.stringify(question) === this.askedText) this.draw();
+    else void this.ask();
+  }
+
+  private changed(isReshaped: boolean): void {
+    const text = JSON.stringify(this.question);
+    if (text !== this.askedText) {
+      const before = parsed(this.askedText);
+      const next = before?.kind === this.question.kind ? address() : new URLSearchParams();
+      // Regions are named by their steps' numbers.
+      if (String(before?.settings.step) !== String(this.question.settings.step)) next.delete("open");
+      next.set("q", text);
+      history.pushState(null, "", `#${next.toString()}`);
+      void this.ask();
+    }
+    if (isReshaped) this.drawEditor();
+  }
+
+  private drawEditor(): void {
+    const switchTo = (kind: string) => {
+      this.drafts.set(this.question.kind, this.question);
+      const { where, define } = this.question;
+      const draft = this.drafts.get(kind as Kind) ?? firstQuestion(kind as Kind, this.catalog);
+      this.question = { ...draft, where, define: define ?? draft.define };
+      this.changed(true);
+    };
+    const fields = new Fields(this.question, this.catalog, (isReshaped) => this.changed(isReshaped));
+    const content = nodes([
+      switcher("Kind of question", Object.entries(KIND_NAMES), this.question.kind, switchTo),
+      editor(fields),
+    ]);
+    // A field that commits as it loses the focus must finish losing it before it is replaced.
+    setTimeout(() => {
+      const wasOpen = this.panel.querySelector("details")?.open ?? false;
+      const [error, field] = [
+        this.panel.querySelector(".error"),
+        this.panel.querySelector<HTMLElement>("[data-field]:has(> .error)"),
+      ];
+      keepingFocus(() => this.panel.replaceChildren(...content));
+      for (const details of this.panel.querySelectorAll("details")) details.open ||= wasOpen;
+      if (error) this.fieldNamed(field?.dataset.field)?.append(error);
+    });
+  }
+
+  private fieldNamed(key: string | undefined): HTMLElement | undefined {
+    return [...this.panel.querySelectorAll<HTMLElement>("[data-field]")].find((field) => field.dataset.field === key);
+  }
+
+  private async ask(): Promise<void> {
+    this.request.abort();
+    const { signal } = (this.request = new AbortController());
+    const question = structuredClone(this.question);
+    this.askedText = JSON.stringify(question);
+    document.querySelectorAll(".error").forEach((error) => error.remove());
+    if (question.kind === "funnel" && !question.settings.step?.length) {
+      this.shown = undefined;
+      this.setState("answered");
+      return present(
+        this.results,
+        nothing("Add a step to begin. With one step, you see what comes before and after it."),
+      );
+    }
+    this.setState("asking");
+    try {
+      for (const part of ["headline", "detail"] as const) {
+        const answer = await api[part](question, signal);
+        if (signal.aborted) return;
+        this.shown = { question, answer, isPartial: part === "headline" };
+        this.draw();
+        this.setState(part === "headline" ? "detailing" : "answered");
+      }
+    } catch (error) {
+      if (!signal.aborted) this.refuse(error);
+    }
+  }
+
+  private setState(state: "asking" | "detailing" | "answered" | "refused"): void {
+    document.body.dataset.state = state;
+    this.results.ariaBusy = String(state === "asking");
+    // What is in sight then belongs to an earlier question.
+    const isStale = state === "refused" || state === "asking" || !this.shown;
+    this.results.inert = state === "refused";
+    this.tools.querySelectorAll("button").forEach((each) => (each.disabled = isStale));
+  }
+
+  /** Shows an error beside the field that it is about, or else above the results. */
+  private refuse(error: unknown): void {
+    const message = messageOf(error);
+    const flag = /--([a-z-]+)/.exec(message.split("\n")[0] ?? "")?.[1]?.replaceAll("-", "_");
+    const key =
+      (error instanceof Refusal ? error.field : undefined) ??
+      flag ??
+      (/^\s*\|\s*\^/m.test(message) ? "pattern" : undefined);
+    const field = this.fieldNamed(key);
+    const lines = message
+      .split("\n")
+      .map((line) =>
+        h("span", { class: /^\s*\d*\s*\|/.test(line) ? "source" : null }, line.replace(/^ {2}(cause|help): +/, "")),
+      );
+    const notice = h("div", { class: "error", role: "alert" }, lines);
+    if (field) field.append(notice);
+    else this.main.prepend(notice);
+    field?.closest("details")?.setAttribute("open", "");
+    notice.scrollIntoView({ block: "nearest" });
+    // Asking the same again may then succeed.
+    this.askedText = JSON.stringify({ ...this.question, isRefused: true });
+    this.setState("refused");
+  }
+
+  private draw(): void {
+    if (!this.shown) return;
+    const { question, answer, isPartial } = this.shown;
+    const live: Live = {
+      isPartial,
+      listUsers: (title, selection) => {
+        hideTip();
+        openUsers(question, title, selection);
+      },
+      insertStep: (event, afterStep) => {
+        this.question = structuredClone(question);
+        const { settings } = this.question;
+        rearrange(settings, stepNumbers(settings).toSpliced(afterStep, 0, selectorFor(this.question, event)));
+        this.changed(true);
+        scrollTo(0, 0);
+      },
+    };
+    const saveReport = () =>
+      void api.report(question).then(
+        (page) => download(`${question.kind}.html`, page),
+        (error) => this.refuse(error),
+      );
+    const save = button([icon("download"), "Save as report"], saveReport, { class: "button primary" });
+    this.tools.replaceChildren(
+      copyButton("Command", answer.command),
+      copyButton("Pipeline YAML", answer.pipeline),
+      save,
+    );
+    present(
+      this.results,
+      h("h1", { class: "unseen" }, KIND_NAMES[question.kind]),
+      analysis(answer, { ...this.page, live }),
+    );
+  }
+}

@@ -1,0 +1,76 @@
+// Numbers, times and names as a reader sees them. The browser's locale and zone never matter.
+
+import type { Period } from "./summary";
+
+const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const SMALL = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 2 });
+const DECIMAL = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+const MISSING = "–";
+
+export const count = (value: number | null): string => (value === null ? MISSING : WHOLE.format(value));
+export const compact = (value: number): string => COMPACT.format(value);
+
+export function amount(value: number | null): string {
+  if (value === null) return MISSING;
+  return (Math.abs(value) < 0.1 ? SMALL : DECIMAL).format(value);
+}
+
+/** Never rounds some to none, or most to all. */
+export function percent(rate: number | null): string {
+  if (rate === null) return MISSING;
+  if (rate === 0 || rate === 1) return `${rate * 100}%`;
+  if (rate > 0 && rate < 0.0005) return "<0.1%";
+  if (rate < 1 && rate >= 0.9995) return ">99.9%";
+  return `${(rate * 100).toFixed(1)}%`;
+}
+
+export const percentTick = (rate: number): string => `${DECIMAL.format(rate * 100)}%`;
+
+/** A difference of rates, in percentage points. */
+export function points(difference: number): string {
+  return `${difference < 0 ? "−" : "+"}${Math.abs(difference * 100).toFixed(1)}`;
+}
+
+export function duration(seconds: number | null): string {
+  if (seconds === null) return MISSING;
+  if (seconds < 10) return `${SMALL.format(seconds)}s`;
+  const units = [
+    ["d", 86_400, "h", 3600],
+    ["h", 3600, "m", 60],
+    ["m", 60, "s", 1],
+  ] as const;
+  for (const [name, size, lesserName, lesserSize] of units) {
+    const rounded = Math.round(seconds / lesserSize) * lesserSize;
+    if (seconds < size - 0.5) continue;
+    const rest = (rounded % size) / lesserSize;
+    return `${Math.floor(rounded / size)}${name}${rest > 0 ? ` ${rest}${lesserName}` : ""}`;
+  }
+  return `${Math.round(seconds)}s`;
+}
+
+/** From `2025-01-31`. */
+export function date(text: string, period: Period = "day", hasYear = true): string {
+  const [year, month, day] = text.slice(0, 10).split("-").map(Number);
+  const name = MONTHS[(month ?? 0) - 1];
+  if (name === undefined) return text;
+  return period === "month" ? `${name} ${year}` : `${day} ${name}${hasYear ? ` ${year}` : ""}`;
+}
+
+/** From RFC 3339, at the offset that it is written in. */
+export function moment(text: string): string {
+  const offset = /[+-]\d\d:\d\d$/.exec(text)?.[0].replace("+00:00", "") ?? "";
+  return `${date(text)}, ${text.slice(11, 19)} UTC${offset}`;
+}
+
+export const plural = (n: number, nouns: string): string => `${count(n)} ${n === 1 ? nouns.slice(0, -1) : nouns}`;
+export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** `30m` as "30 minutes". */
+export function spelled(text: string): string {
+  const names: Record<string, string> = { s: "seconds", m: "minutes", h: "hours", d: "days", w: "weeks" };
+  const [, size, unit] = /^(\d+)([smhdw])$/.exec(text) ?? [];
+  const name = names[unit ?? ""];
+  return name === undefined ? text : plural(Number(size), name);
+}

@@ -1,0 +1,88 @@
+// The groups of `--by` and `--per`, and the one that the reader has chosen.
+
+import type { Page } from "./page";
+import type { Json, Row, Summary } from "./summary";
+import { choice } from "./ui/controls";
+
+/** A list of more is of no use to a reader; the tables hold them all. */
+const MOST_CHOICES = 1000;
+
+export interface Group {
+  key: string;
+  values: Json[];
+  label: string;
+}
+
+export function valueLabel(value: Json | undefined): string {
+  if (value === null || value === undefined) return "(none)";
+  if (value === "") return "(empty)";
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+export class Groups {
+  readonly columns: string[];
+  readonly all: Group[];
+  /** Undefined when all groups are added up. */
+  readonly chosen: Group | undefined;
+  /** Whether the last column is the period of `--per`. */
+  readonly hasPeriods: boolean;
+
+  constructor(
+    summary: Summary,
+    headline: Row[],
+    private readonly page: Page,
+  ) {
+    this.columns = (summary.facts?.groups ?? []).map((column) => column.name);
+    this.hasPeriods = summary.settings.per !== undefined;
+    this.all = this.split(headline).map(([group]) => group);
+    const wanted = page.get("group");
+    this.chosen = this.all.length === 1 ? this.all[0] : this.all.find((group) => group.key === wanted);
+  }
+
+  /** The columns of `--by`. */
+  get byColumns(): string[] {
+    return this.hasPeriods ? this.columns.slice(0, -1) : this.columns;
+  }
+
+  get isSum(): boolean {
+    return this.chosen === undefined && this.all.length > 1;
+  }
+
+  valuesOf(row: Row): Json[] {
+    // A table that has a column of a group's name calls the group `raw_NAME`.
+    const renamed = (name: string) => `raw_${name}` in row && !this.columns.includes(`raw_${name}`);
+    return this.columns.map((name) => row[renamed(name) ? `raw_${name}` : name] ?? null);
+  }
+
+  /** Rows by their first so many group columns, in the table's order. */
+  split<R extends Row>(rows: R[], columns = this.columns.length): [Group, R[]][] {
+    const parts = new Map<string, [Group, R[]]>();
+    for (const row of rows) {
+      const values = this.valuesOf(row).slice(0, columns);
+      const key = JSON.stringify(values);
+      const part = parts.get(key) ?? [{ key, values, label: values.map(valueLabel).join(" · ") || "All" }, []];
+      part[1].push(row);
+      parts.set(key, part);
+    }
+    return [...parts.values()];
+  }
+
+  /** The rows of the chosen group. */
+  narrow<R extends Row>(rows: R[] | undefined): R[] {
+    const key = this.all.length > 1 ? this.chosen?.key : undefined;
+    return (rows ?? []).filter((row) => key === undefined || JSON.stringify(this.valuesOf(row)) === key);
+  }
+
+  choose(group: Group): void {
+    this.page.set("group", group.key === this.chosen?.key ? null : group.key);
+  }
+
+  picker(): HTMLElement | null {
+    if (this.all.length < 2) return null;
+    const listed = this.all.filter((group, index) => index < MOST_CHOICES || group === this.chosen);
+    const options = listed.map((group): [string, string] => [group.key, group.label]);
+    return choice("Group", [["", "All groups, added up"], ...options], this.chosen?.key ?? "", (key) => {
+      this.page.set("group", key || null);
+    });
+  }
+}
