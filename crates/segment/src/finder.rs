@@ -7,7 +7,7 @@ use anyhow::Result;
 use eventrail_schema::Groups;
 use eventrail_schema::funnel::Outcome;
 use eventrail_spec::{Count, Entry, Fault, FunnelOptions, Scope, Span, Ties, Zone};
-use eventrail_timeline::{Facts, Timeline};
+use eventrail_timeline::Timeline;
 use hashbrown::HashMap;
 
 use crate::Rules;
@@ -16,6 +16,17 @@ use crate::lane::Lane;
 use crate::rules::Deadline;
 use crate::search::Search;
 use crate::sharing::room;
+
+/// What the data settles for a funnel.
+#[derive(Clone, Debug, Default)]
+pub struct Settled {
+    pub as_of: i64,
+    pub zone: Zone,
+    /// Whether `--order` settled ties.
+    pub ordered: bool,
+    /// The pause that ends a session, where that is how sessions end.
+    pub gap: Option<i64>,
+}
 
 /// A funnel's rules, with what the data settles.
 #[derive(Clone, Debug)]
@@ -29,11 +40,10 @@ pub struct Funnel {
 }
 
 impl Funnel {
-    /// `gap` is the pause that ends a session, where that is how sessions end.
-    pub fn new(rules: Rules, facts: &Facts, gap: Option<i64>) -> Result<Self, Fault> {
-        let ties = rules.options.ties.unwrap_or(if facts.ordered { Ties::Sorted } else { Ties::Either });
-        let span = Span::new(rules.options.from, rules.options.to, &facts.zone)?;
-        Ok(Self { rules, ties, as_of: facts.as_of, zone: facts.zone.clone(), span, gap })
+    pub fn new(rules: Rules, Settled { as_of, zone, ordered, gap }: Settled) -> Result<Self, Fault> {
+        let ties = rules.options.ties.unwrap_or(if ordered { Ties::Sorted } else { Ties::Either });
+        let span = Span::new(rules.options.from, rules.options.to, &zone)?;
+        Ok(Self { rules, ties, as_of, zone, span, gap })
     }
 
     /// The options with their defaults filled in, so that two ways to ask the same thing are equal.

@@ -18,7 +18,7 @@ mod tie_check;
 
 pub use context::Context;
 pub use ending::Ending;
-pub use finder::{Finder, Funnel, Unit};
+pub use finder::{Finder, Funnel, Settled, Unit};
 pub use plain::Plain;
 pub use rules::{MAX_STEPS, Rules};
 pub use tie_check::TieCheck;

@@ -1,12 +1,10 @@
 //! Made-up users and questions, small enough to answer by trying every chain.
 
-use std::sync::Arc;
-
-use eventrail_spec::{Count, Duration, Entry, FunnelOptions, Moment, Scope, Ties, Zone};
-use eventrail_timeline::{Classes, Facts, Timeline, Values};
+use eventrail_spec::{Count, Duration, Entry, FunnelOptions, Moment, Scope, Ties};
+use eventrail_timeline::{Classes, Timeline, Values};
 use fastrand::Rng;
 
-use crate::{Funnel, Rules};
+use crate::{Funnel, Rules, Settled};
 
 /// The pause that ends a session.
 pub const GAP: i64 = 3;
@@ -171,18 +169,9 @@ impl Question {
 
     /// None if its rules contradict each other.
     pub fn funnel(&self) -> Option<Funnel> {
-        let facts = Facts {
-            as_of: self.as_of,
-            first_time: None,
-            zone: Zone::default(),
-            ordered: false,
-            names: Arc::new(Vec::<&str>::new().into()),
-            field_kinds: Vec::new(),
-            properties: Vec::new(),
-            event_id: None,
-        };
+        let settled = Settled { as_of: self.as_of, gap: Some(GAP), ..Settled::default() };
         match Rules::new(&self.options()) {
-            Ok(rules) => Some(Funnel::new(rules, &facts, Some(GAP)).unwrap()),
+            Ok(rules) => Some(Funnel::new(rules, settled).unwrap()),
             Err(fault) if fault.to_string().contains("contradicts step") => None,
             Err(fault) => panic!("{fault}"),
         }
