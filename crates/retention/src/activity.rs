@@ -12,8 +12,6 @@ use crate::days::Days;
 #[derive(Clone, Copy, Debug)]
 pub struct EventCount<'a> {
     pub date: i32,
-    /// The time of the user's first row on that date.
-    pub time: i64,
     /// A code into [`Facts::names`].
     pub name: u32,
     pub count: i64,
@@ -48,9 +46,7 @@ impl<'r> Activity<'r> {
         let width = rules.sums.len();
         days.part(user.times, 0..user.times.len(), |time| calendar.day_and_end(time));
         for (index, &date) in days.numbers.iter().enumerate() {
-            let mut time = i64::MAX;
             for row in days.rows(index) {
-                time = time.min(user.times[row]);
                 let slot = &mut slots[user.names[row] as usize];
                 if *slot == 0 {
                     met.push(user.names[row]);
@@ -65,7 +61,7 @@ impl<'r> Activity<'r> {
                 slots[name as usize] = 0;
                 // The rows of a state that stand for whole days count as no event.
                 if sums[0] > 0 {
-                    each(EventCount { date, time, name, count: amount::to_count(sums[0]), sums: &sums[1..] });
+                    each(EventCount { date, name, count: amount::to_count(sums[0]), sums: &sums[1..] });
                 }
             }
             sums.clear();

@@ -20,7 +20,7 @@ use crate::measure::Measure;
 use crate::{Rules, Wants};
 
 /// Begins the name of every event that stands for a day's rows.
-pub const MARK: &str = "_eventrail:";
+const MARK: &str = "_eventrail:";
 const START: &str = "_eventrail:start";
 const SEEN: &str = "_eventrail:seen";
 
@@ -30,7 +30,7 @@ const EVENTS: &str = "total_events";
 /// In the counts of raw events.
 pub const COUNT: &str = "total_count";
 
-pub fn order_column(index: usize) -> String {
+fn order_column(index: usize) -> String {
     format!("order_{index}")
 }
 
@@ -51,9 +51,17 @@ fn custom_event(name: &str) -> String {
     format!("{MARK}custom:{name}")
 }
 
+/// A sentence or an event's name, with the names of condensed rows put in a user's words.
+pub fn in_plain_words(text: &str, options: &RetentionOptions) -> String {
+    let start = options.start.as_deref().unwrap_or("(first event)");
+    text.replace(START, start).replace(SEEN, "(totals)").replace(&custom_event(""), "")
+}
+
 /// Where condensed rows go.
 pub trait RowSink {
     fn row(&mut self, time: i64, event: &str);
+    /// Says that the rows to come stand for so many events of this date, the last of them at `last`.
+    fn day(&mut self, date: i32, events: usize, last: i64);
     /// Fills one of [`Condensing::columns`] in the latest row. The others are null.
     fn cell(&mut self, column: usize, text: &str);
 }
@@ -69,14 +77,14 @@ pub struct Condensing {
 }
 
 impl Condensing {
-    pub fn new(options: &RetentionOptions, order: &[String], customs: &[&str]) -> Result<Self, Fault> {
+    pub fn new(options: &RetentionOptions, order: &[String], customs: &[String]) -> Result<Self, Fault> {
         let mut rules = Rules::new(options, Wants { ids: true, histories: true, activity: true })?;
         // Without groups it does not matter which of two tied start rows is first.
         let order = if rules.by.is_empty() { &[] } else { order };
         rules.needs.properties = !rules.by.is_empty();
         let mut kept: Vec<usize> = order.iter().map(|column| rules.field(column)).collect();
         kept.extend(&rules.by);
-        let customs = customs.iter().map(|&name| (rules.selector(vec![name.into()]), custom_event(name))).collect();
+        let customs = customs.iter().map(|name| (rules.selector(vec![name.clone()]), custom_event(name))).collect();
         let mut columns: Vec<String> = (0..options.metric.len()).map(metric_column).collect();
         columns.extend([EVENTS, KEY].map(String::from));
         columns.extend((0..order.len()).map(order_column).chain((0..rules.by.len()).map(by_column)));
@@ -96,9 +104,9 @@ impl Condensing {
         &self.columns
     }
 
-    /// How many `--order` columns are kept.
-    pub fn orders(&self) -> usize {
-        self.kept.len() - self.rules.by.len()
+    /// Those of the columns that hold each `--order`.
+    pub fn order_columns(&self) -> &[String] {
+        &self.columns[self.rules.measures.len() + 1..self.columns.len() - self.rules.by.len()]
     }
 }
 
@@ -126,7 +134,9 @@ impl<'c> Condenser<'c> {
         let measures = || self.how.rules.measures.iter().enumerate();
         for day in 0..self.days.numbers.len() {
             let rows = || self.days.rows(day);
-            let Some(time) = rows().next().map(|row| user.times[row]) else { continue };
+            let Some((first, last)) = rows().next().zip(rows().next_back()) else { continue };
+            let time = user.times[first];
+            sink.day(self.days.numbers[day], rows().len(), user.times[last]);
             if !self.put_starts(user, rows(), sink) {
                 sink.row(time, SEEN);
             }
@@ -191,23 +201,21 @@ impl<'c> Condenser<'c> {
 impl Rules {
     /// For the rows that were condensed under the same `--start`, `--by`, metrics and custom events.
     /// Also says whether the counts of raw events must be read with them.
-    pub fn for_condensed(options: &RetentionOptions, wants: Wants, customs: &[&str]) -> Result<(Self, bool), Fault> {
+    pub fn for_condensed(options: &RetentionOptions, wants: Wants, customs: &[String]) -> Result<(Self, bool), Fault> {
         let mut rules = Self::unbound(options, wants);
         if options.users.is_none() {
             rules.by = (0..options.by.len()).map(|index| rules.field(&by_column(index))).collect();
         }
-        if options.start.is_some() || !rules.by.is_empty() {
-            rules.start = Some(rules.selector(vec![START.into()]));
-        }
         let mut needs_counts = wants.activity;
         if let Some(events) = &options.returning {
             let mut names = selector_names("--return", events)?;
-            needs_counts |= names.iter().any(|name| !customs.contains(&name.as_str()));
-            names
-                .iter_mut()
-                .filter(|name| customs.contains(&name.as_str()))
-                .for_each(|name| *name = custom_event(name));
+            needs_counts |= names.iter().any(|name| !customs.contains(name));
+            names.iter_mut().filter(|name| customs.contains(name)).for_each(|name| *name = custom_event(name));
             rules.returning = Some(rules.selector(names));
+        }
+        // A count has a date and no time, so it must never be taken for the start.
+        if options.users.is_none() && (options.start.is_some() || !rules.by.is_empty() || needs_counts) {
+            rules.start = Some(rules.selector(vec![START.into()]));
         }
         let mut measured: Vec<(MetricKind, String)> =
             options.metric.iter().enumerate().map(|(index, metric)| (metric.kind, metric_column(index))).collect();

@@ -73,7 +73,7 @@ impl Days {
     }
 
     /// The rows of the day at this index, in stored order.
-    pub fn rows(&self, index: usize) -> impl ExactSizeIterator<Item = usize> {
+    pub fn rows(&self, index: usize) -> impl ExactSizeIterator<Item = usize> + DoubleEndedIterator {
         let start = index.checked_sub(1).map_or(self.first_row, |before| self.ends[before]);
         (start..self.ends[index]).map(|position| self.untangled.get(position).copied().unwrap_or(position))
     }

@@ -200,8 +200,12 @@ impl<'r> Tracker<'r> {
 
 impl Rules {
     #[inline]
-    pub(crate) fn starts_at(&self, user: &Timeline<'_>, row: usize) -> bool {
+    pub fn starts_at(&self, user: &Timeline<'_>, row: usize) -> bool {
         self.start.is_none_or(|selector| user.fits(row, selector))
+    }
+
+    pub fn returns_at(&self, user: &Timeline<'_>, row: usize) -> bool {
+        self.returning.is_none_or(|selector| user.fits(row, selector))
     }
 
     #[inline]

@@ -91,6 +91,11 @@ pub struct StoredFile {
 }
 
 impl StoredFile {
+    /// A file of one of our tables that was taken out of its folder.
+    pub fn loose(path: PathBuf) -> Self {
+        Self { path, entry: None, partitions: Vec::new() }
+    }
+
     /// Runs a step of the Parquet reader, which may panic on a damaged file.
     fn decode<T, E: Display>(&self, step: impl FnOnce() -> Result<T, E>) -> Result<T, Fault> {
         let outcome =

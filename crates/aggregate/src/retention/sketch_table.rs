@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Date32Type, Int32Type, Schema, TimestampMicrose
 use datasketches::hll::HllSketch;
 use datasketches::theta::CompactThetaSketch;
 use eventrail_schema::columns::{column_as, time_array, time_type};
-use eventrail_schema::retention::{full_column, grouped_table};
+use eventrail_schema::retention::{beside, full_column, grouped_table};
 use eventrail_schema::{Group, GroupColumn, Groups, Kind};
 use eventrail_spec::{Fault, Period, Weekday, Zone, format_date};
 
@@ -88,15 +88,32 @@ impl Sketches {
         Ok(Self { basis, columns, rows })
     }
 
+    /// Whether a file has the columns of this table.
+    pub fn is_table(schema: &Schema) -> bool {
+        OWN.iter().all(|&name| name == "theta" || schema.field_with_name(name).is_ok())
+    }
+
+    /// What all the rows of these batches must agree on.
+    pub fn basis_of(batches: &[RecordBatch]) -> Result<SketchBasis> {
+        let mut basis = None;
+        batches.iter().try_for_each(|batch| check_basis(batch, &mut basis))?;
+        Ok(basis.unwrap_or_default())
+    }
+
     /// The group columns of a stored table.
     pub fn attributes(schema: &Schema) -> Vec<GroupColumn> {
         let fields = schema.fields().iter().filter(|field| !OWN.contains(&field.name().as_str()));
         fields.map(|field| GroupColumn { name: field.name().clone(), kind: Kind::of(field.data_type()) }).collect()
     }
 
+    /// The group columns of a question, as a stored table names them.
+    pub fn stored_columns(columns: &[GroupColumn]) -> Vec<GroupColumn> {
+        beside(columns, &OWN)
+    }
+
     /// Reads batches of one or more stored tables, and rolls them up to these of their group columns.
     pub fn read(batches: &[RecordBatch], columns: Vec<GroupColumn>) -> Result<Self> {
-        let (mut groups, mut rows, mut basis) = (Groups::default(), Vec::new(), None);
+        let (mut groups, mut rows) = (Groups::default(), Vec::new());
         for batch in batches {
             let numbers = groups.number_rows(&columns, batch)?;
             let cohorts = full_column(batch, "cohort", &DataType::Date32)?;
@@ -105,7 +122,6 @@ impl Sketches {
             let thetas =
                 batch.column_by_name("theta").map(|_| column_as(batch, "theta", &DataType::Binary)).transpose()?;
             let (firsts, lasts) = (times_in(batch, "first_start")?, times_in(batch, "last_start")?);
-            check_basis(batch, &mut basis)?;
             for (row, &number) in numbers.iter().enumerate() {
                 let theta =
                     thetas.as_ref().filter(|all| all.is_valid(row)).map(|all| all.as_binary::<i32>().value(row));
@@ -119,11 +135,7 @@ impl Sketches {
                 rows.push(SketchRow { group, cohort, period, starts, sketch });
             }
         }
-        Self::new(basis.unwrap_or_default(), columns, rows)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
+        Self::new(Self::basis_of(batches)?, columns, rows)
     }
 
     /// The least precision of any sketch.

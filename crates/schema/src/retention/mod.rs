@@ -4,6 +4,7 @@ pub mod amount;
 mod histories;
 mod lists;
 mod members;
+mod users;
 
 use std::sync::Arc;
 
@@ -13,8 +14,10 @@ use arrow::datatypes::{Field, Schema};
 pub use histories::{History, HistoryRows};
 pub use lists::full_column;
 pub use members::{Member, MemberRows};
+pub use users::UserRows;
 
 use crate::columns::free_name;
+use crate::events::REJECTS;
 use crate::{Group, GroupColumn};
 
 pub const ACTIVITY: &str = "activity";
@@ -28,6 +31,10 @@ pub const MEMBERS: &str = "members";
 pub const SKETCHES: &str = "sketches";
 pub const STICKINESS: &str = "stickiness";
 pub const USERS: &str = "users";
+
+/// Every table that `retention` can make, the headline first.
+pub const TABLES: [&str; 12] =
+    [CELLS, CURVE, LIFECYCLE, STICKINESS, DAYS_ACTIVE, CHECKS, SKETCHES, ACTIVITY, MEMBERS, HISTORIES, USERS, REJECTS];
 
 /// The group column of `--tiers`.
 pub const TIER: &str = "tier";

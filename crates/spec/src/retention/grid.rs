@@ -65,6 +65,15 @@ impl Grid {
         &self.cells
     }
 
+    /// The cell that is named by this period. Period 0 always names the whole cohort.
+    pub fn cell_of(&self, period: i32) -> Option<Bracket> {
+        let cells = [Bracket { first: 0, last: 0 }].into_iter().chain(self.cells.iter().copied());
+        cells
+            .take_while(|cell| cell.first <= period)
+            .last()
+            .filter(|cell| if self.has_brackets() { period <= cell.last } else { period == cell.first })
+    }
+
     pub fn has_brackets(&self) -> bool {
         matches!(self.shape, Shape::Brackets)
     }
