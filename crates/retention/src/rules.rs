@@ -75,6 +75,12 @@ impl Rules {
             || has_table
             || self.wants.activity
             || !self.measures.iter().all(is_selective);
+        // A later start is a row inside a day, whose time is stored with the member and tested by --from and --to.
+        let RetentionOptions { rolling, from, to, .. } = self.options;
+        let has_timed_starts =
+            self.options.is_recurring() && (self.wants.ids || from.or(to).is_some() || self.options.approx);
+        let tells_rows_apart = !self.needs.selectors.is_empty() || !self.needs.fields.is_empty() || self.needs.names;
+        self.needs.days_only = !(rolling || has_timed_starts || tells_rows_apart) && self.measures.is_empty();
         self
     }
 

@@ -160,8 +160,9 @@ impl Question {
             );
             let mut tracker = Tracker::new(&rules, &layout.grid, layout.span).unwrap();
             for (id, rows) in self.log.users.iter().enumerate().skip(half).step_by(2) {
-                let rows: Vec<&Row> =
+                let mut rows: Vec<&Row> =
                     rows.iter().filter(|row| needs.every_row || fitting(row.event).count() > 0).collect();
+                rows.dedup_by(|b, a| needs.days_only && self.zone.day_of(a.time) == self.zone.day_of(b.time));
                 let user = Timeline {
                     id: &id.to_string(),
                     times: &rows.iter().map(|row| row.time).collect::<Vec<_>>(),

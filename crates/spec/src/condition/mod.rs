@@ -43,6 +43,11 @@ impl Condition {
         (!possible.can_be_true).then_some(false).or(possible.is_surely_true.then_some(true))
     }
 
+    /// Whether it looks at the event's name.
+    pub fn reads_event(&self) -> bool {
+        self.root.reads_event()
+    }
+
     /// The names that `event` is compared with by `=`, `<>` or `IN`, each once.
     pub fn event_names(&self) -> Vec<&str> {
         let mut names = Vec::new();

@@ -264,6 +264,15 @@ impl Node {
         }
     }
 
+    pub fn reads_event(&self) -> bool {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::reads_event),
+            Self::Not(inner) => inner.reads_event(),
+            Self::IsNull(subject) | Self::Test(subject, _) => matches!(subject, Subject::Event),
+            Self::Columns(left, _, right) => matches!(left, Subject::Event) || matches!(right, Subject::Event),
+        }
+    }
+
     pub fn add_event_names<'a>(&'a self, names: &mut Vec<&'a str>) {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.add_event_names(names)),
