@@ -3,6 +3,7 @@
 pub mod completions;
 pub mod demo;
 pub mod man;
+pub mod report;
 pub mod show;
 
 use anyhow::Result;
@@ -20,6 +21,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one, made once")]
 enum Command {
+    Report(report::Args),
     Show(show::Args),
     Demo(demo::Args),
     Completions(completions::Args),
@@ -28,6 +30,7 @@ enum Command {
 
 pub fn run(args: Args) -> Result<()> {
     match args.command {
+        Command::Report(args) => report::run(args),
         Command::Show(args) => show::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Completions(args) => completions::run(args),
