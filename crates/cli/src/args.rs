@@ -4,23 +4,34 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use eventrail_spec::{Input, Source, SourceOptions, StreamOptions};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::from_pipeline::PipelineArgs;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct InputArgs {
     /// Files, folders or globs of events, `-` for standard input, or a folder that sessionize wrote
-    #[arg(value_name = "INPUT", required = true, help_heading = None)]
+    #[arg(value_name = "INPUT", required_unless_present = "pipeline", help_heading = None)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub source: SourceOptions,
     #[command(flatten)]
     pub stream: StreamOptions,
+    #[command(flatten)]
+    pipeline: PipelineArgs,
 }
 
 impl InputArgs {
     /// The one place where flags become an input.
     pub fn input(self) -> Result<Input> {
-        Ok(Input::joining(vec![Source::new(self.paths, self.source)], self.stream))
+        self.pipeline.input(Input::joining(vec![Source::new(self.paths, self.source)], self.stream))
+    }
+
+    /// The input and the options of the stage `program`: its flags, over what `--pipeline` says.
+    pub fn asked<T: Serialize + DeserializeOwned>(self, program: &str, options: T) -> Result<(Input, T)> {
+        self.pipeline.asked(Input::joining(vec![Source::new(self.paths, self.source)], self.stream), program, options)
     }
 }
 
@@ -55,6 +66,9 @@ pub enum Format {
     Table,
     Csv,
     Json,
+    // An IPC stream, for the Python package.
+    #[value(hide = true)]
+    Arrow,
 }
 
 #[derive(Default, clap::Args)]

@@ -7,6 +7,7 @@ mod commands;
 mod console;
 mod demo;
 mod exit;
+mod from_pipeline;
 mod print;
 mod progress;
 mod signals;

@@ -2,6 +2,7 @@
 
 pub mod completions;
 pub mod demo;
+pub mod export;
 pub mod man;
 pub mod report;
 pub mod show;
@@ -23,6 +24,7 @@ pub struct Args {
 enum Command {
     Report(report::Args),
     Show(show::Args),
+    Export(export::Args),
     Demo(demo::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -32,6 +34,7 @@ pub fn run(args: Args) -> Result<()> {
     match args.command {
         Command::Report(args) => report::run(args),
         Command::Show(args) => show::run(args),
+        Command::Export(args) => export::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Man(args) => man::run(args),

@@ -47,6 +47,15 @@ pub fn json(run: &Run, rows: &OrderedRows, out: &mut dyn Write) -> Result<()> {
     Ok(out.write_all(if line.is_empty() { b"[]\n" } else { b"\n]\n" })?)
 }
 
+pub fn arrow_stream(run: &Run, rows: &OrderedRows, out: &mut dyn Write) -> Result<()> {
+    let mut writer = arrow::ipc::writer::StreamWriter::try_new(out, rows.schema())?;
+    for batch in rows.batches() {
+        run.check()?;
+        writer.write(&batch?)?;
+    }
+    Ok(writer.finish()?)
+}
+
 pub fn csv(run: &Run, rows: &OrderedRows, is_verbatim: bool, is_terminal: bool, out: &mut dyn Write) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let guarded = |text: &mut String| {

@@ -57,6 +57,7 @@ pub fn rows(run: &Run, printing: FormatArgs, rows: &OrderedRows) -> Result<()> {
         Format::Table => formats::table(run, rows, out),
         Format::Csv => formats::csv(run, rows, printing.verbatim, io::stdout().is_terminal(), out),
         Format::Json => formats::json(run, rows, out),
+        Format::Arrow => formats::arrow_stream(run, rows, out),
     })
 }
 

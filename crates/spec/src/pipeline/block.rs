@@ -31,7 +31,8 @@ impl<'a> Block<'a> {
     }
 
     pub fn path(&self, text: &str) -> PathBuf {
-        if text == "-" { text.into() } else { self.base.join(text) }
+        // A URL is for Spark to read.
+        if text == "-" || text.contains("://") { text.into() } else { self.base.join(text) }
     }
 
     /// Takes the keys that are flags of `T`.

@@ -1,0 +1,56 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use eventrail_export::{Address, ExportOptions, Passwords, export};
+use eventrail_spec::Fault;
+
+use crate::args::RunArgs;
+use crate::console::Console;
+use crate::print::counted;
+
+/// Put result tables into PostgreSQL, MySQL or SQLite
+///
+/// It is one transaction, and each row names its analysis, so a rerun replaces its own rows and nobody sees half.
+/// The password comes from PGPASSWORD or MYSQL_PWD. Beyond loopback it uses TLS and checks the certificate: add
+/// ?sslrootcert=FILE to the URL for a private authority, or ?sslmode=disable to do without.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  eventrail export out/shop/results/* sqlite:results.db
+  PGPASSWORD=... eventrail export out/shop/results/checkout postgres://analyst@db.example/metrics")]
+pub struct Args {
+    /// Folders that aggregate, or any other stage, wrote
+    #[arg(value_name = "DIR", required = true)]
+    folders: Vec<PathBuf>,
+    /// postgres://USER@HOST:PORT/DATABASE, mysql://USER@HOST:PORT/DATABASE or sqlite:FILE
+    #[arg(value_name = "URL")]
+    url: String,
+    /// The name in the rows' `analysis` column [default: the analysis's, or the folder's]
+    #[arg(long, value_name = "ANALYSIS")]
+    name: Option<String>,
+    /// Export only this table; repeatable [default: all]
+    #[arg(long = "table", value_name = "NAME")]
+    tables: Vec<String>,
+    /// What the names of the database's tables start with
+    #[arg(long, value_name = "TEXT", default_value = "eventrail_")]
+    prefix: String,
+    #[command(flatten)]
+    running: RunArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let console = Console::start(args.running)?;
+    // An error about a folder would print its name, and this one might hold a password.
+    if args.folders.iter().any(|folder| folder.to_string_lossy().contains("://")) {
+        return Err(Fault::usage("a URL stands where a folder should").help("give the folders, then the URL").into());
+    }
+    let passwords = Passwords { postgres: std::env::var("PGPASSWORD").ok(), mysql: std::env::var("MYSQL_PWD").ok() };
+    let address = Address::parse(&args.url, passwords)?;
+    let options = ExportOptions { name: args.name, tables: args.tables, prefix: args.prefix };
+    for table in export(&console.run, &args.folders, &address, &options)? {
+        console.say(&format!("{}: {} of {}", table.table, counted(table.rows, "row"), table.analysis));
+        for (ours, theirs) in &table.renamed {
+            console.warn(&format!("in {}, the column `{ours}` of {} is named `{theirs}`", table.table, table.analysis));
+        }
+    }
+    Ok(())
+}

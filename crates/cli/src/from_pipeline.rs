@@ -1,0 +1,134 @@
+//! `--pipeline`, `--name` and `--set`: a stage's settings from a pipeline file, with its flags laid over them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use eventrail_schema::events::EVENTS;
+use eventrail_spec::flags::overlaid;
+use eventrail_spec::{AggregateOptions, Fault, Input, NamedQuestion, Pipeline, Source, SourceOptions, StreamOptions};
+use eventrail_store::Folder;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Pipeline file", about = None, long_about = None)]
+pub struct PipelineArgs {
+    /// Take the sources and settings from this pipeline file; flags win
+    #[arg(long, value_name = "FILE")]
+    pipeline: Option<PathBuf>,
+    /// The analysis in that file [default: its only one of this kind]
+    #[arg(long, value_name = "ANALYSIS", requires = "pipeline")]
+    name: Option<String>,
+    /// Give a variable of that file its value; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable, requires = "pipeline")]
+    set: Vec<(String, String)>,
+}
+
+/// A pipeline file as a command's argument.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct PipelineFileArgs {
+    /// A pipeline file, in YAML
+    #[arg(value_name = "FILE", required = true)]
+    file: Option<PathBuf>,
+    /// The folder that the stages write to [default: the file's `output`, or out/NAME for NAME.yaml]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Give a variable of the file its value; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    set: Vec<(String, String)>,
+    /// Only this analysis; repeatable [default: all]
+    #[arg(long = "name", value_name = "ANALYSIS")]
+    pub names: Vec<String>,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it like date=2025-01-31")
+}
+
+impl PipelineFileArgs {
+    pub fn load(&self) -> Result<Pipeline> {
+        let mut pipeline = Pipeline::load(self.file.as_deref().unwrap_or(Path::new("")), &self.set)?;
+        pipeline.output = self.output.clone().unwrap_or(pipeline.output);
+        Ok(pipeline)
+    }
+}
+
+impl PipelineArgs {
+    fn load(&self) -> Result<Option<Pipeline>, Fault> {
+        self.pipeline.as_ref().map(|file| Pipeline::load(file, &self.set)).transpose()
+    }
+
+    /// The analysis that `--name` names, or else the only one that `program` answers. No program means any.
+    fn chosen<'a>(&self, pipeline: &'a Pipeline, program: Option<&str>) -> Result<Option<&'a NamedQuestion>, Fault> {
+        let fits = |analysis: &&NamedQuestion| program.is_none_or(|program| analysis.question.program() == program);
+        if let Some(name) = &self.name {
+            let analysis = pipeline.analysis(name)?;
+            let (kind, other) = (analysis.question.kind(), analysis.question.program());
+            let misfit = Fault::usage(format!("`{name}` is a {kind} analysis")).help(format!("run it with `{other}`"));
+            return Some(analysis).filter(fits).map(Some).ok_or(misfit);
+        }
+        let fitting: Vec<&NamedQuestion> = pipeline.analyses.iter().filter(fits).collect();
+        if fitting.len() > 1 {
+            let names: Vec<&str> = fitting.iter().map(|analysis| analysis.name.as_str()).collect();
+            return Err(Fault::usage(format!("{} has several such analyses", pipeline.file.display()))
+                .help(format!("give --name with one of: {}", names.join(", "))));
+        }
+        Ok(fitting.first().copied())
+    }
+
+    /// The input of a command that asks no question.
+    pub fn input(&self, flags: Input) -> Result<Input> {
+        let Some(pipeline) = self.load()? else { return Ok(flags) };
+        let analysis = self.name.as_ref().map(|name| pipeline.analysis(name)).transpose()?;
+        input_under(flags, &pipeline, analysis)
+    }
+
+    pub fn asked<T: Serialize + DeserializeOwned>(&self, input: Input, program: &str, flags: T) -> Result<(Input, T)> {
+        let Some(pipeline) = self.load()? else { return Ok((input, flags)) };
+        let analysis = self.chosen(&pipeline, Some(program))?;
+        let settings = analysis.map(|analysis| analysis.question.settings()).unwrap_or_default();
+        let options = overlaid(&serde_json::from_value(settings.into())?, &flags)?;
+        Ok((input_under(input, &pipeline, analysis)?, options))
+    }
+
+    pub fn aggregate_options(&self, flags: AggregateOptions) -> Result<AggregateOptions> {
+        let Some(pipeline) = self.load()? else { return Ok(flags) };
+        let Some(analysis) = self.chosen(&pipeline, None)? else { return Ok(flags) };
+        let mut options = overlaid(&analysis.aggregate, &flags)?;
+        options.name = Some(analysis.name.clone());
+        options.asked = Some((analysis.question.clone(), pipeline.events_for(analysis)?));
+        Ok(options)
+    }
+}
+
+fn input_under(flags: Input, pipeline: &Pipeline, analysis: Option<&NamedQuestion>) -> Result<Input> {
+    let mut stream: StreamOptions = analysis.map_or(Ok(pipeline.input.stream.clone()), |it| pipeline.events_for(it))?;
+    let mut sources = pipeline.input.sources.clone();
+    let Source { paths, options, .. } = &flags.sources[0];
+    if !paths.is_empty() {
+        sources = vec![Source::new(paths, options_for(paths, pipeline)?)];
+    }
+    // Of the two ways to end a session, the flag's wins.
+    stream.gap = stream.gap.filter(|_| options.session_id.is_none());
+    for source in &mut sources {
+        source.options.session_id = source.options.session_id.take().filter(|_| flags.stream.gap.is_none());
+        source.options = overlaid(&source.options, options)?;
+    }
+    Ok(Input::joining(sources, overlaid(&stream, &flags.stream)?))
+}
+
+/// How to read the paths that were given in place of the file's sources.
+fn options_for(paths: &[PathBuf], pipeline: &Pipeline) -> Result<SourceOptions, Fault> {
+    let is_prepared = |path: &PathBuf| Folder::is_ours(path) || path.join(EVENTS).is_dir();
+    let first = &pipeline.input.sources[0].options;
+    if paths.iter().all(is_prepared) {
+        Ok(SourceOptions::default())
+    } else if pipeline.input.sources.iter().all(|source| source.options == *first) {
+        Ok(first.clone())
+    } else {
+        Err(Fault::usage(format!("it is unclear how to read {}", paths[0].display()))
+            .cause(format!("the sources of {} are each read in their own way", pipeline.file.display()))
+            .help("leave out INPUT to read those sources, or make a source's path a ${variable} and --set it"))
+    }
+}
