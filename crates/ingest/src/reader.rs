@@ -49,6 +49,11 @@ impl Reader {
         Ok(Self { rules, files, request })
     }
 
+    /// Replaces the request, which may depend on what a preset turned out to ask for. Its zone must be the same.
+    pub fn ask_for(&mut self, request: Request) {
+        self.request = request;
+    }
+
     /// Whether batches have `event_ids`, which a preset can ask for.
     pub fn has_event_ids(&self) -> bool {
         self.rules.iter().any(|rules| rules.wants(Role::EventId))

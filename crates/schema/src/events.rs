@@ -1,4 +1,11 @@
-//! The names of `sessionize`'s tables and of their fixed columns.
+//! `sessionize`'s tables, their fixed columns, and the facts in its manifest.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use serde::{Deserialize, Serialize};
+
+use crate::columns::{coded_text_type, time_type};
 
 pub const EVENTS: &str = "events";
 pub const SESSIONS: &str = "sessions";
@@ -10,6 +17,9 @@ pub const USER_ID: &str = "user_id";
 pub const TIME: &str = "time";
 pub const EVENT: &str = "event";
 pub const SESSION: &str = "session";
+pub const START: &str = "start";
+pub const END: &str = "end";
+pub const ANONYMOUS_ID: &str = "anonymous_id";
 /// True on each user's first row, which spares a reader the ids.
 pub const FIRST: &str = "_first";
 /// The user's time of assignment, from `--attributes-time`.
@@ -17,3 +27,61 @@ pub const ASSIGNED: &str = "_assigned";
 
 /// A property of one of these names becomes `raw_NAME`.
 pub const RESERVED: [&str; 6] = [USER_ID, TIME, EVENT, SESSION, FIRST, ASSIGNED];
+
+/// What a later stage needs to know of prepared events before it reads them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EventFacts {
+    /// The earliest time in the input, before any filter.
+    pub first_time: Option<i64>,
+    /// Whether `--order` settled ties.
+    pub ordered: bool,
+    /// Whether `--gap` cut the sessions, and not `--session-id`.
+    pub sessions_by_gap: bool,
+    /// The property that holds `--event-id`.
+    pub event_id: Option<String>,
+    /// How many rows share their time with the row before and differ from it in name.
+    pub name_ordered_ties: Option<u64>,
+}
+
+fn required<const N: usize>(columns: [(&str, DataType); N]) -> Vec<Field> {
+    columns.into_iter().map(|(name, data_type)| Field::new(name, data_type, false)).collect()
+}
+
+pub fn events_schema(properties: Vec<Field>, has_assignments: bool) -> SchemaRef {
+    let text = coded_text_type;
+    let mut fields = required([(USER_ID, text()), (TIME, time_type()), (EVENT, text()), (SESSION, DataType::Int32)]);
+    fields.extend(properties);
+    fields.extend(required([(FIRST, DataType::Boolean)]));
+    fields.extend(has_assignments.then(|| Field::new(ASSIGNED, time_type(), true)));
+    Arc::new(Schema::new(fields))
+}
+
+pub fn sessions_schema() -> SchemaRef {
+    Arc::new(Schema::new(required([
+        (USER_ID, coded_text_type()),
+        (SESSION, DataType::Int32),
+        (START, time_type()),
+        (END, time_type()),
+        (EVENTS, DataType::Int32),
+        ("first_event", coded_text_type()),
+        ("last_event", coded_text_type()),
+        (FIRST, DataType::Boolean),
+    ])))
+}
+
+/// In order of the names' bytes.
+pub fn event_names_schema() -> SchemaRef {
+    Arc::new(Schema::new(required([(EVENT, DataType::Utf8), (EVENTS, DataType::Int64)])))
+}
+
+/// Each anonymous id that was seen with just one user.
+pub fn identities_schema() -> SchemaRef {
+    Arc::new(Schema::new(required([(ANONYMOUS_ID, DataType::Utf8), (USER_ID, DataType::Utf8)])))
+}
+
+pub fn rejects_schema() -> SchemaRef {
+    let mut fields = required([("file", DataType::Utf8), ("row", DataType::Int64), ("reason", DataType::Utf8)]);
+    fields.push(Field::new("detail", DataType::Utf8, true));
+    Arc::new(Schema::new(fields))
+}

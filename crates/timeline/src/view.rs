@@ -24,11 +24,13 @@ pub struct Needs {
     pub properties: bool,
     /// Rows before this cannot affect the answer or an id, so raw files that hold only such rows may go unread.
     pub from: Option<Moment>,
-    /// Whether it never looks at times, which may then all be zero.
+    /// Whether it needs times only to find rows that their names alone ordered. With none, times may all be zero.
     pub untimed: bool,
     /// Whether it needs only each user's first time and the calendar days on which they have a row. It may then be
     /// given other rows, and fewer, that say the same.
     pub days_only: bool,
+    /// Whether the input is one piece of the data, so that a field or an event that it lacks is no mistake.
+    pub partial: bool,
 }
 
 /// What is known of the whole input before the first user is visited.
@@ -51,6 +53,8 @@ pub struct Facts {
     pub event_id: Option<usize>,
     /// How many rows share their time with the row before and differ from it in name, if `sessionize` counted them.
     pub name_ordered_ties: Option<u64>,
+    /// The fields that a partial input lacks, and that are null throughout.
+    pub lacking: Vec<String>,
 }
 
 /// Says which selectors each class fits. Class 0 fits none.
