@@ -2,12 +2,17 @@
 
 mod aggregate;
 mod analysis;
+mod explained;
 mod outcome;
 mod question;
+mod scan;
+mod sessionize;
 mod shards;
 mod summary;
 
 pub use aggregate::aggregate;
+pub use explained::Explained;
 pub use outcome::{Destination, Outcome};
 pub use question::ask;
+pub use sessionize::sessionize;
 pub use summary::json_rows;
