@@ -1,0 +1,76 @@
+# make demo    build, then run every stage on a made-up log, into out/
+# make test    unit, property and end-to-end tests; needs only Rust
+# make lint    rustfmt, clippy, ruff, mypy, eslint and tsc; needs Python 3.11 and Node too
+# make bench   the hot loops, then whole questions beside DuckDB, Polars and ClickHouse
+#
+# PROFILE=dev builds sooner and runs slower.
+
+PROFILE ?= release
+OUT ?= out
+CARGO ?= cargo
+BIN := $(or $(CARGO_TARGET_DIR),target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+VENV ?= .venv
+WEB := crates/report/web
+SOURCES := Cargo.toml Cargo.lock $(shell find crates -name node_modules -prune -o -type f -print)
+
+.PHONY: demo build test lint lint-rust lint-python lint-web bench clean
+.DELETE_ON_ERROR:
+
+# The demo's graph. A stage's folder appears whole or not at all, so its manifest stands for all of it.
+
+demo: $(OUT)/results/signup/_manifest.json
+
+$(OUT)/demo/users.csv: $(BIN)/eventrail
+	$(BIN)/eventrail demo $(@D)
+
+$(OUT)/sessions/_manifest.json: $(OUT)/demo/users.csv
+	$(BIN)/sessionize $(OUT)/demo/events --attributes $< -o $(@D)
+
+$(OUT)/stages/signup/_manifest.json: $(OUT)/sessions/_manifest.json
+	$(BIN)/segment $(<D) --step visit --step signup --step checkout --step purchase --within 14d --context all \
+	    -o $(@D) --quiet > /dev/null
+
+$(OUT)/results/%/_manifest.json: $(OUT)/stages/%/_manifest.json
+	$(BIN)/aggregate $(<D) -o $(@D) --quiet
+
+build: $(BIN)/eventrail
+
+$(BIN)/eventrail: $(SOURCES)
+	$(CARGO) build --locked --profile $(PROFILE)
+	@touch $@
+
+test:
+	$(CARGO) test --locked --no-fail-fast
+
+lint: lint-rust lint-python lint-web
+
+lint-rust:
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --all-targets -- -D warnings
+
+# One folder at a time, since scripts in different folders share names.
+lint-python: $(VENV)/installed
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	for folder in $(wildcard tests/bench tests/integration); do $(VENV)/bin/mypy $$folder || exit; done
+
+lint-web: $(WEB)/node_modules/.package-lock.json
+	npm --prefix $(WEB) run lint
+
+$(WEB)/node_modules/.package-lock.json: $(WEB)/package-lock.json
+	npm --prefix $(WEB) ci --no-audit --no-fund
+
+$(VENV)/installed: tests/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+bench: build $(VENV)/installed $(OUT)/bench/events
+	$(CARGO) bench --locked --bench hot_loops
+	$(VENV)/bin/python -B tests/bench/bench.py $(OUT)/bench/events --bin $(BIN)
+
+$(OUT)/bench/events: | $(VENV)/installed
+	$(VENV)/bin/python -B tests/bench/make_events.py $@
+
+clean:
+	rm -rf $(addprefix $(OUT)/,demo sessions stages results bench report.html)

@@ -1,0 +1,6 @@
+//! The binaries, end to end. One test binary, because each takes long to link.
+
+mod cases;
+mod commands;
+mod docs;
+mod support;
