@@ -24,11 +24,10 @@ fn examples(page: &str) -> Vec<Example> {
             while script.ends_with('\\') {
                 script = format!("{script}\n{}", lines.next().unwrap());
             }
-            let whole_command = script.clone();
-            if let Some((_, rest)) = whole_command.split_once("<<") {
-                let end = rest.split_whitespace().next().unwrap().trim_matches(['\'', '"']);
-                script
-                    .extend(lines.by_ref().take_while(|line| *line != end).chain([end]).flat_map(|line| ["\n", line]));
+            if let Some(word) = script.split_once("<<").and_then(|(_, rest)| rest.split_whitespace().next()) {
+                let end = word.trim_matches(['\'', '"']).to_owned();
+                script.extend(lines.by_ref().take_while(|line| *line != end).flat_map(|line| ["\n", line]));
+                script.extend(["\n", &end]);
             }
             examples.push(Example { script, expected: Vec::new() });
         } else if is_in_block {

@@ -64,13 +64,13 @@ fn pick(rng: &mut Rng, weighted: &[(&'static str, u32)]) -> &'static str {
 
 /// Mostly in the afternoon and evening.
 fn time_of_day(rng: &mut Rng) -> i64 {
-    (5 * 3_600 + rng.i64(..10 * 3_600) + rng.i64(..10 * 3_600)) % 86_400 * SECOND
+    (5 * 3_600 + rng.i64(0..10 * 3_600) + rng.i64(0..10 * 3_600)) % 86_400 * SECOND
 }
 
 fn new_user(rng: &mut Rng, number: usize) -> User {
     User {
         id: format!("u{number:04}"),
-        first_seen: FIRST_DAY + rng.i64(..WEEKS * 7) * DAY + time_of_day(rng),
+        first_seen: FIRST_DAY + rng.i64(0..WEEKS * 7) * DAY + time_of_day(rng),
         arm: pick(rng, &[("control", 1), ("short_form", 1)]),
         channel: pick(rng, &[("search", 40), ("ads", 30), ("direct", 20), ("referral", 10)]),
         platform: pick(rng, &[("web", 45), ("android", 30), ("ios", 25)]),
@@ -99,7 +99,7 @@ impl Life<'_> {
         if self.now < END {
             self.events.push(Event { time: self.now, user: self.index, name, plan: self.plan, page, amount });
         }
-        self.now += (3 + self.rng.i64(..14) * self.rng.i64(..14)) * SECOND;
+        self.now += (3 + self.rng.i64(0..14) * self.rng.i64(0..14)) * SECOND;
     }
 
     fn act(&mut self, name: &'static str) {
@@ -122,7 +122,7 @@ impl Life<'_> {
             if self.now >= END || !self.chance(comes_back + visits.min(4)) {
                 return;
             }
-            let days = 1 + self.rng.i64(..longest_absence).min(self.rng.i64(..2 * longest_absence));
+            let days = 1 + self.rng.i64(0..longest_absence).min(self.rng.i64(0..2 * longest_absence));
             self.now += days * DAY - self.now % DAY + time_of_day(self.rng);
         }
     }

@@ -11,6 +11,7 @@ mod from_pipeline;
 mod print;
 mod progress;
 mod signals;
+mod views;
 
 use std::process::ExitCode;
 
@@ -19,4 +20,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pub fn eventrail() -> ExitCode {
     exit::launch("eventrail", commands::run)
+}
+
+pub fn aggregate() -> ExitCode {
+    exit::launch("aggregate", commands::aggregate::run)
 }

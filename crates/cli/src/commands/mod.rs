@@ -1,5 +1,6 @@
 //! One file for each command: its `Args`, whose doc comment is its help, and its `run`.
 
+pub mod aggregate;
 pub mod completions;
 pub mod demo;
 pub mod export;
@@ -23,6 +24,7 @@ pub struct Args {
 #[allow(clippy::large_enum_variant, reason = "there is one, made once")]
 enum Command {
     Report(report::Args),
+    Aggregate(aggregate::Args),
     Show(show::Args),
     Export(export::Args),
     Demo(demo::Args),
@@ -33,6 +35,7 @@ enum Command {
 pub fn run(args: Args) -> Result<()> {
     match args.command {
         Command::Report(args) => report::run(args),
+        Command::Aggregate(args) => aggregate::run(args),
         Command::Show(args) => show::run(args),
         Command::Export(args) => export::run(args),
         Command::Demo(args) => demo::run(args),
