@@ -22,6 +22,10 @@ pub fn eventrail() -> ExitCode {
     exit::launch("eventrail", commands::run)
 }
 
+pub fn segment() -> ExitCode {
+    exit::launch("segment", commands::segment::run)
+}
+
 pub fn aggregate() -> ExitCode {
     exit::launch("aggregate", commands::aggregate::run)
 }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod analysis;
 mod explained;
+mod funnel;
 mod outcome;
 mod question;
 mod scan;
@@ -12,6 +13,7 @@ mod summary;
 
 pub use aggregate::aggregate;
 pub use explained::Explained;
+pub use funnel::{check_narrowing, narrow_attempts, segment};
 pub use outcome::{Destination, Outcome};
 pub use question::ask;
 pub use sessionize::sessionize;

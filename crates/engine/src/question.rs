@@ -12,7 +12,7 @@ use crate::{Destination, Outcome};
 /// Answers a question of any kind, as its own stage would.
 pub fn ask(run: &Run, input: &Input, question: &Question, destination: &Destination) -> Result<Outcome> {
     match question {
-        // Question::Funnel(options) => crate::funnel::segment(run, input, options, destination),
+        Question::Funnel(options) => crate::funnel::segment(run, input, options, destination),
         //
         // Question::Pattern(options) => crate::pattern::match_pattern(run, input, options, destination),
         //
@@ -25,7 +25,7 @@ pub fn ask(run: &Run, input: &Input, question: &Question, destination: &Destinat
 /// Checks a question, and makes it ready to share a scan.
 pub(crate) fn analysis(run: &Run, question: &Question) -> Result<Box<dyn Analysis>> {
     match question {
-        // Question::Funnel(options) => crate::funnel::analysis(run, options),
+        Question::Funnel(options) => crate::funnel::analysis(run, options),
         //
         // Question::Pattern(options) => crate::pattern::analysis(run, options),
         //
@@ -44,7 +44,7 @@ pub(crate) fn result_tables(
     options: &AggregateOptions,
 ) -> Result<Vec<(String, RecordBatch)>> {
     match question {
-        // Question::Funnel(_) => crate::funnel::aggregate(run, shards, manifest, options),
+        Question::Funnel(_) => crate::funnel::aggregate(run, shards, manifest, options),
         //
         // Question::Pattern(_) => crate::pattern::aggregate(run, shards, manifest, options),
         //

@@ -6,6 +6,7 @@ pub mod demo;
 pub mod export;
 pub mod man;
 pub mod report;
+pub mod segment;
 pub mod show;
 
 use anyhow::Result;
@@ -23,6 +24,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one, made once")]
 enum Command {
+    Segment(segment::Args),
     Report(report::Args),
     Aggregate(aggregate::Args),
     Show(show::Args),
@@ -34,6 +36,7 @@ enum Command {
 
 pub fn run(args: Args) -> Result<()> {
     match args.command {
+        Command::Segment(args) => segment::run(args),
         Command::Report(args) => report::run(args),
         Command::Aggregate(args) => aggregate::run(args),
         Command::Show(args) => show::run(args),

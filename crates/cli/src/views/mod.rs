@@ -1,9 +1,14 @@
 //! Headlines drawn for a terminal.
 
+pub mod funnel;
+
 use anyhow::Result;
 use eventrail_engine::Outcome;
 
 /// The view that suits the headline of any analysis.
-pub fn headline(_outcome: &Outcome) -> Result<Option<String>> {
+pub fn headline(outcome: &Outcome) -> Result<Option<String>> {
+    if outcome.manifest.settings.get("step").is_some() {
+        return funnel::view(outcome);
+    }
     Ok(None)
 }
