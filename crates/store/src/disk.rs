@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use eventrail_spec::Fault;
 
+use crate::claim::Claim;
+
 /// Words an I/O error as "cannot ACTION PATH".
 pub fn fault(action: &str, path: &Path, error: &io::Error) -> Fault {
     let help = match error.kind() {
@@ -91,14 +93,20 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
 
 /// Writes a single file, such as a report, so that it appears whole or not at all.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
-    use std::os::unix::fs::PermissionsExt;
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    create_folder(folder)?;
+    if path.exists() && !path.is_file() {
+        let fault = Fault::usage(format!("cannot write {}", path.display()));
+        return Err(fault.cause("it is a folder, a pipe or a device").help("name a file"));
+    }
+    let claim = Claim::take(path)?;
+    let building = claim.sibling("building");
     let write = || {
-        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+        let mut file = File::create(&building)?;
         file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failed| failed.error)
+        file.sync_all()?;
+        fs::rename(&building, &claim.target)
     };
-    write().map_err(|error| fault("write", path, &error))
+    write().map_err(|error| {
+        let _ = fs::remove_file(&building);
+        fault("write", path, &error)
+    })
 }

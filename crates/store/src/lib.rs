@@ -2,6 +2,7 @@
 //!
 //! [`Output`] writes one and [`Folder`] reads one, checking what it reads against the manifest.
 
+mod claim;
 pub mod disk;
 mod folder;
 mod manifest_file;

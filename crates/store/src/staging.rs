@@ -1,12 +1,11 @@
 //! Builds a folder in a hidden sibling under a lock, and swaps it in.
 
-use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use eventrail_schema::MANIFEST;
 use eventrail_spec::Fault;
 
+use crate::claim::Claim;
 use crate::{disk, manifest_file};
 
 pub(crate) struct Staging {
@@ -14,23 +13,14 @@ pub(crate) struct Staging {
     pub building: PathBuf,
     /// Where the earlier output waits, on file systems that need two renames.
     earlier: PathBuf,
-    lock_path: PathBuf,
-    _lock: File,
+    _claim: Claim,
 }
 
 impl Staging {
     pub fn begin(target: &Path) -> Result<Self, Fault> {
-        let resolved = fs::canonicalize(target).or_else(|_| std::path::absolute(target));
-        let resolved = resolved.map_err(|error| disk::fault("find", target, &error))?;
-        let (Some(parent), Some(name)) = (resolved.parent(), resolved.file_name()) else {
-            return Err(not_ours(target, "it has no name of its own"));
-        };
-        disk::create_folder(parent)?;
-        let sibling = |role: &str| parent.join(format!(".{}.{role}", name.display()));
-        let lock_path = sibling("lock");
-        let lock = take_lock(&lock_path, target)?;
-        let (building, earlier) = (sibling("building"), sibling("earlier"));
-        let staging = Self { target: parent.join(name), building, earlier, lock_path, _lock: lock };
+        let claim = Claim::take(target)?;
+        let (building, earlier) = (claim.sibling("building"), claim.sibling("earlier"));
+        let staging = Self { target: claim.target.clone(), building, earlier, _claim: claim };
         staging.repair()?;
         check_replaceable(target)?;
         disk::create_folder(&staging.building)?;
@@ -80,26 +70,6 @@ impl Drop for Staging {
     fn drop(&mut self) {
         // What cannot be tidied now, the next run tidies.
         let _ = self.repair();
-        let _ = fs::remove_file(&self.lock_path);
-    }
-}
-
-fn take_lock(path: &Path, target: &Path) -> Result<File, Fault> {
-    loop {
-        let file = File::create(path).map_err(|error| disk::fault("write beside", target, &error))?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                return Err(Fault::data(format!("another run is writing {}", target.display()))
-                    .help("wait for it to end, or write to another folder"));
-            }
-            Err(TryLockError::Error(error)) => return Err(disk::fault("lock", path, &error)),
-        }
-        // The holder before us may have removed the file between our opening and our locking it.
-        let held = file.metadata().map_err(|error| disk::fault("lock", path, &error))?;
-        if fs::metadata(path).is_ok_and(|named| named.ino() == held.ino()) {
-            return Ok(file);
-        }
     }
 }
 

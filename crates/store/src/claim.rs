@@ -1,0 +1,63 @@
+//! The right to write one path, which one run holds at a time, and with it the hidden names beside that path.
+
+use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use eventrail_spec::Fault;
+
+use crate::disk;
+
+pub(crate) struct Claim {
+    /// Absolute, with a link followed, so that the link stays and what it leads to is replaced.
+    pub target: PathBuf,
+    _lock: File,
+}
+
+fn sibling(target: &Path, role: &str) -> PathBuf {
+    target.with_file_name(format!(".{}.{role}", target.file_name().unwrap_or_default().display()))
+}
+
+impl Claim {
+    pub fn take(path: &Path) -> Result<Self, Fault> {
+        let resolved = fs::canonicalize(path).or_else(|_| std::path::absolute(path));
+        let resolved = resolved.map_err(|error| disk::fault("find", path, &error))?;
+        let (Some(parent), Some(name)) = (resolved.parent(), resolved.file_name()) else {
+            let fault = Fault::usage(format!("cannot write the output to {}", path.display()));
+            return Err(fault.cause("it has no name of its own").help("end the path with a name"));
+        };
+        disk::create_folder(parent)?;
+        let target = parent.join(name);
+        Ok(Self { _lock: lock(&sibling(&target, "lock"), path)?, target })
+    }
+
+    pub fn sibling(&self, role: &str) -> PathBuf {
+        sibling(&self.target, role)
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // One that stays behind is unlocked, and does no harm.
+        let _ = fs::remove_file(self.sibling("lock"));
+    }
+}
+
+fn lock(path: &Path, target: &Path) -> Result<File, Fault> {
+    loop {
+        let file = File::create(path).map_err(|error| disk::fault("write beside", target, &error))?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                return Err(Fault::data(format!("another run is writing {}", target.display()))
+                    .help("wait for it to end, or write somewhere else"));
+            }
+            Err(TryLockError::Error(error)) => return Err(disk::fault("lock", path, &error)),
+        }
+        // The holder before us may have removed the file between our opening and our locking it.
+        let held = file.metadata().map_err(|error| disk::fault("lock", path, &error))?;
+        if fs::metadata(path).is_ok_and(|named| named.ino() == held.ino()) {
+            return Ok(file);
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Folders written, read back, replaced and damaged.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use anyhow::Result;
+use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
+use arrow::datatypes::Int64Type;
+use eventrail_schema::{MANIFEST, Manifest, Stage};
+use eventrail_spec::{Fault, FaultKind, Run};
+use eventrail_store::{Folder, Output, Scratch, disk};
+use tempfile::TempDir;
+
+/// Each number beside the user `u` and its last digit.
+fn rows(numbers: &[i64]) -> RecordBatch {
+    let users = StringArray::from_iter_values(numbers.iter().map(|number| format!("u{}", number % 10)));
+    let columns: [(&str, ArrayRef); 2] =
+        [("user_id", Arc::new(users)), ("n", Arc::new(Int64Array::from(numbers.to_vec())))];
+    RecordBatch::try_from_iter(columns).unwrap()
+}
+
+/// An output whose table `t` has one file for each list of numbers.
+fn begun(path: &Path, files: &[&[i64]]) -> Result<Output> {
+    let output = Output::create(&Run::default(), path)?;
+    let table = output.table("t", rows(&[]).schema(), &["user_id"]).unwrap();
+    for numbers in files {
+        let mut part = table.part();
+        part.write(&rows(numbers))?;
+        part.close()?;
+    }
+    output.document("summary.json", b"{}")?;
+    Ok(output)
+}
+
+fn write(path: &Path, files: &[&[i64]]) -> Result<()> {
+    begun(path, files)?.commit(&Run::default(), &mut Manifest::new(Stage::Segment)).map(drop)
+}
+
+fn read(path: &Path) -> Result<Vec<i64>> {
+    let folder = Folder::open(path)?;
+    folder.document("summary.json")?;
+    Ok(folder.table("t")?.read_in_order()?["n"].as_primitive::<Int64Type>().values().to_vec())
+}
+
+fn names(folder: &Path) -> Vec<String> {
+    let mut names: Vec<String> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+fn place() -> (TempDir, PathBuf) {
+    let parent = TempDir::new().unwrap();
+    let path = parent.path().join("out");
+    (parent, path)
+}
+
+#[track_caller]
+fn assert_refused<T>(outcome: Result<T>, words: &str) {
+    let message = format!("{:#}", outcome.err().expect("it was accepted"));
+    assert!(message.contains(words) && message.contains("help:"), "{message}");
+}
+
+#[test]
+fn a_table_comes_back_in_a_stable_order_across_files_and_batches() {
+    let (_parent, path) = place();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut numbers: Vec<i64> = (0..40_000).map(|_| rng.i64(0..1_000_000)).collect();
+    write(&path, &[&numbers[..25_000], &numbers[25_000..]]).unwrap();
+    let first = Folder::open(&path).unwrap().table("t").unwrap().first_rows(3).unwrap();
+    assert_eq!(first.batches().next().unwrap().unwrap().columns(), rows(&numbers[..3]).columns());
+    numbers.sort_by_key(|number| number % 10);
+    assert_eq!(read(&path).unwrap(), numbers);
+}
+
+#[test]
+fn an_empty_table_keeps_its_columns() {
+    let (_parent, path) = place();
+    write(&path, &[]).unwrap();
+    assert_eq!(read(&path).unwrap(), [0; 0]);
+}
+
+#[test]
+fn a_new_output_replaces_ours_and_keeps_a_users_own_files() {
+    let (parent, path) = place();
+    write(&path, &[&[1], &[2]]).unwrap();
+    fs::write(path.join("notes.txt"), "mine").unwrap();
+    write(&path, &[&[3]]).unwrap();
+    assert_eq!(read(&path).unwrap(), [3]);
+    assert_eq!(fs::read_to_string(path.join("notes.txt")).unwrap(), "mine");
+    assert_eq!(names(parent.path()), ["out"]);
+}
+
+#[test]
+fn an_abandoned_or_cancelled_output_leaves_the_earlier_one() {
+    let (parent, path) = place();
+    write(&path, &[&[1]]).unwrap();
+    drop(begun(&path, &[&[2]]).unwrap());
+    let cancelled = Run::default();
+    cancelled.cancel.store(true, Ordering::Relaxed);
+    let error = begun(&path, &[&[3]]).unwrap().commit(&cancelled, &mut Manifest::new(Stage::Segment)).err().unwrap();
+    assert_eq!(Fault::kind_of(&error), FaultKind::Interrupted);
+    assert_eq!(read(&path).unwrap(), [1]);
+    assert_eq!(names(parent.path()), ["out"]);
+}
+
+#[test]
+fn a_second_writer_is_refused_even_through_a_link() {
+    let (parent, path) = place();
+    write(&path, &[&[1]]).unwrap();
+    let link = parent.path().join("link");
+    std::os::unix::fs::symlink(&path, &link).unwrap();
+    let first = begun(&path, &[&[2]]).unwrap();
+    assert_refused(write(&path, &[&[3]]), "another run is writing");
+    assert_refused(write(&link, &[&[3]]), "another run is writing");
+    first.commit(&Run::default(), &mut Manifest::new(Stage::Segment)).unwrap();
+    assert_eq!(read(&link).unwrap(), [2]);
+}
+
+#[test]
+fn what_is_not_ours_is_never_replaced() {
+    let (parent, path) = place();
+    fs::write(&path, "a file").unwrap();
+    assert_refused(write(&path, &[]), "it is a file");
+    assert_refused(write(parent.path(), &[]), "holds other files");
+    fs::write(parent.path().join(MANIFEST), r#"{"written_by": "another program"}"#).unwrap();
+    assert_refused(write(parent.path(), &[]), "holds other files");
+    assert_eq!(names(parent.path()), [MANIFEST, "out"]);
+}
+
+#[test]
+fn a_run_killed_between_two_renames_is_undone_by_the_next() {
+    let (parent, path) = place();
+    write(&path, &[&[1]]).unwrap();
+    fs::rename(&path, parent.path().join(".out.earlier")).unwrap();
+    fs::create_dir_all(parent.path().join(".out.building/t")).unwrap();
+    drop(begun(&path, &[&[2]]).unwrap());
+    assert_eq!(read(&path).unwrap(), [1]);
+    assert_eq!(names(parent.path()), ["out"]);
+}
+
+#[test]
+fn a_flipped_bit_in_any_byte_is_named() {
+    let (_parent, path) = place();
+    write(&path, &[&[1, 2, 3]]).unwrap();
+    for name in ["t/part-00000.parquet", "summary.json", MANIFEST] {
+        let whole = fs::read(path.join(name)).unwrap();
+        for at in 0..whole.len() {
+            let mut bytes = whole.clone();
+            bytes[at] ^= 1 << (at % 8);
+            fs::write(path.join(name), bytes).unwrap();
+            assert_refused(read(&path), name);
+            assert_refused(Folder::open(&path).and_then(|folder| folder.verify(&Run::default())), name);
+        }
+        fs::write(path.join(name), whole).unwrap();
+    }
+    assert_eq!(read(&path).unwrap(), [1, 2, 3]);
+}
+
+#[test]
+fn a_truncated_missing_added_or_swapped_file_is_named_and_writing_again_mends_it() {
+    let (_parent, path) = place();
+    let (first, second) = (path.join("t/part-00000.parquet"), path.join("t/part-00001.parquet"));
+    let harms: [(&dyn Fn() -> std::io::Result<()>, &str); 6] = [
+        (&|| fs::write(&second, &fs::read(&second)?[..100]), "part-00001.parquet"),
+        (&|| fs::remove_file(&second), "part-00001.parquet"),
+        (&|| fs::copy(&first, path.join("t/copy.parquet")).map(drop), "copy.parquet"),
+        (&|| fs::copy(&first, &second).map(drop), "part-00001.parquet"),
+        (&|| fs::write(path.join(MANIFEST), &fs::read(path.join(MANIFEST))?[..100]), MANIFEST),
+        (&|| fs::write(path.join(MANIFEST), ""), MANIFEST),
+    ];
+    for (harm, name) in harms {
+        write(&path, &[&[1], &[2]]).unwrap();
+        assert_eq!(read(&path).unwrap(), [1, 2]);
+        harm().unwrap();
+        assert_refused(read(&path), name);
+    }
+}
+
+#[test]
+fn a_dead_runs_scratch_folder_is_swept_and_a_live_ones_is_not() {
+    let temp = TempDir::new().unwrap();
+    let (dead, other) = (temp.path().join("eventrail-scratch-dead"), temp.path().join("other"));
+    [&dead, &other].iter().for_each(|folder| fs::create_dir(folder).unwrap());
+    let live = Scratch::new(temp.path()).unwrap();
+    drop(Scratch::new(temp.path()).unwrap());
+    assert!(live.path().exists() && !dead.exists());
+    drop(live);
+    assert_eq!(names(temp.path()), ["other"]);
+}
+
+#[test]
+fn a_single_file_is_replaced_through_its_link_and_tidies_after_a_killed_run() {
+    let (parent, path) = place();
+    let link = parent.path().join("link");
+    disk::replace_file(&path, b"old").unwrap();
+    std::os::unix::fs::symlink(&path, &link).unwrap();
+    fs::write(parent.path().join(".out.building"), "half of a longer file").unwrap();
+    disk::replace_file(&link, b"new").unwrap();
+    assert_eq!(fs::read(&path).unwrap(), b"new");
+    assert_eq!(names(parent.path()), ["link", "out"]);
+    let socket = parent.path().join("socket");
+    let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    assert_refused(disk::replace_file(&socket, b"new").map_err(Into::into), "name a file");
+}
