@@ -29,3 +29,7 @@ pub fn segment() -> ExitCode {
 pub fn aggregate() -> ExitCode {
     exit::launch("aggregate", commands::aggregate::run)
 }
+
+pub fn sessionize() -> ExitCode {
+    exit::launch("sessionize", commands::sessionize::run)
+}

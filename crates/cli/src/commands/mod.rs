@@ -7,6 +7,7 @@ pub mod export;
 pub mod man;
 pub mod report;
 pub mod segment;
+pub mod sessionize;
 pub mod show;
 
 use anyhow::Result;
@@ -24,6 +25,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one, made once")]
 enum Command {
+    Sessionize(sessionize::Args),
     Segment(segment::Args),
     Report(report::Args),
     Aggregate(aggregate::Args),
@@ -36,6 +38,7 @@ enum Command {
 
 pub fn run(args: Args) -> Result<()> {
     match args.command {
+        Command::Sessionize(args) => sessionize::run(args),
         Command::Segment(args) => segment::run(args),
         Command::Report(args) => report::run(args),
         Command::Aggregate(args) => aggregate::run(args),
