@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use eventrail_schema::events::EVENTS;
+use eventrail_schema::events::{EVENTS, SESSION};
 use eventrail_spec::flags::overlaid;
 use eventrail_spec::{AggregateOptions, Fault, Input, NamedQuestion, Pipeline, Source, SourceOptions, StreamOptions};
 use eventrail_store::Folder;
@@ -120,10 +120,18 @@ fn input_under(flags: Input, pipeline: &Pipeline, analysis: Option<&NamedQuestio
 
 /// How to read the paths that were given in place of the file's sources.
 fn options_for(paths: &[PathBuf], pipeline: &Pipeline) -> Result<SourceOptions, Fault> {
-    let is_prepared = |path: &PathBuf| Folder::is_ours(path) || path.join(EVENTS).is_dir();
+    let has_sessions = |path: &PathBuf| {
+        let schema = Folder::open(path).and_then(|folder| folder.table(EVENTS)?.schema());
+        schema.is_ok_and(|schema| schema.index_of(SESSION).is_ok())
+    };
     let first = &pipeline.input.sources[0].options;
-    if paths.iter().all(is_prepared) {
+    if paths.iter().all(|path| Folder::is_ours(path)) {
         Ok(SourceOptions::default())
+    } else if paths.iter().all(has_sessions) {
+        // Another program wrote these, so no manifest says how ties are ordered.
+        let mut options = SourceOptions::default();
+        options.order = first.order.clone();
+        Ok(options)
     } else if pipeline.input.sources.iter().all(|source| source.options == *first) {
         Ok(first.clone())
     } else {

@@ -2,9 +2,11 @@
 
 mod aggregate;
 mod analysis;
+mod explain;
 mod explained;
 mod funnel;
 mod outcome;
+mod pipeline;
 mod question;
 mod scan;
 mod sessionize;
@@ -12,9 +14,13 @@ mod shards;
 mod summary;
 
 pub use aggregate::aggregate;
+pub use explain::{explain, explain_question};
 pub use explained::Explained;
 pub use funnel::{check_narrowing, narrow_attempts, segment};
 pub use outcome::{Destination, Outcome};
+pub use pipeline::{PipelineOptions, PipelineOutcome, run_pipeline};
+#[doc(hidden)]
+pub use pipeline::{Task, Work, pipeline_tasks, task_keys};
 pub use question::ask;
 pub use sessionize::sessionize;
 pub use summary::json_rows;

@@ -5,9 +5,11 @@ pub mod completions;
 pub mod demo;
 pub mod export;
 pub mod man;
+pub mod plan;
 pub mod report;
 pub mod segment;
 pub mod sessionize;
+pub mod run;
 pub mod show;
 
 use anyhow::Result;
@@ -27,9 +29,11 @@ pub struct Args {
 enum Command {
     Sessionize(sessionize::Args),
     Segment(segment::Args),
+    Run(run::Args),
     Report(report::Args),
     Aggregate(aggregate::Args),
     Show(show::Args),
+    Plan(plan::Args),
     Export(export::Args),
     Demo(demo::Args),
     Completions(completions::Args),
@@ -40,9 +44,11 @@ pub fn run(args: Args) -> Result<()> {
     match args.command {
         Command::Sessionize(args) => sessionize::run(args),
         Command::Segment(args) => segment::run(args),
+        Command::Run(args) => run::run(args),
         Command::Report(args) => report::run(args),
         Command::Aggregate(args) => aggregate::run(args),
         Command::Show(args) => show::run(args),
+        Command::Plan(args) => plan::run(args),
         Command::Export(args) => export::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Completions(args) => completions::run(args),

@@ -1,0 +1,72 @@
+use anyhow::Result;
+use eventrail_engine::{Task, pipeline_tasks, task_keys};
+use eventrail_spec::flags::{path_word, shell_line};
+use eventrail_spec::{Fault, Pipeline};
+use serde_json::{Value, json};
+
+use super::run::REPORT;
+use crate::from_pipeline::PipelineFileArgs;
+use crate::print::{to_stdout, write_stdout};
+
+/// Print a pipeline file's tasks as JSON, for an orchestrator
+///
+/// Each task has an id, the ids that it must come after, its output and its command. `pipeline` is the file as it was
+/// understood, with its variables filled in. Nothing is run, and no source need exist yet.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  eventrail plan pipelines/mobile.yaml --set date=2025-03-04
+  eventrail plan --schema > pipeline.schema.json")]
+pub struct Args {
+    #[command(flatten)]
+    pipeline: PipelineFileArgs,
+    /// Print the JSON Schema of pipeline files, for an editor
+    #[arg(long, exclusive = true)]
+    schema: bool,
+    /// Print the tasks as the words that pipelines/pipeline.mk reads
+    #[arg(long, hide = true)]
+    make: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    if args.schema {
+        return print_json(&Pipeline::json_schema());
+    }
+    let pipeline = args.pipeline.load()?;
+    let tasks = pipeline_tasks(&pipeline, &args.pipeline.names)?;
+    if args.make {
+        return to_stdout(&for_make(&pipeline, &tasks)?);
+    }
+    let listed = tasks.iter().map(|task| {
+        let after: Vec<&str> = task.after.iter().map(|&before| tasks[before].id.as_str()).collect();
+        json!({ "id": task.id, "after": after, "output": task.output, "command": task.command(&pipeline) })
+    });
+    let mut listed: Vec<Value> = listed.collect();
+    let results: Vec<&Task<'_>> = tasks.iter().filter(|task| task.program() == "aggregate").collect();
+    if !results.is_empty() {
+        let output = pipeline.output.join(REPORT);
+        let folders = results.iter().map(|task| path_word(&task.output));
+        let command = ["eventrail".into(), "report".into()].into_iter().chain(folders);
+        let command: Vec<String> = command.chain(["-o".into(), path_word(&output)]).collect();
+        let after: Vec<&str> = results.iter().map(|task| task.id.as_str()).collect();
+        listed.push(json!({ "id": "report", "after": after, "output": output, "command": command }));
+    }
+    print_json(&json!({ "output": pipeline.output, "tasks": listed, "pipeline": pipeline.document() }))
+}
+
+fn print_json(json: &Value) -> Result<()> {
+    write_stdout(|out| Ok(writeln!(out, "{json:#}")?))
+}
+
+/// The output folder, and then `ID:STAGE:AFTER:KEY` for each task, with `-` where it comes after none.
+fn for_make(pipeline: &Pipeline, tasks: &[Task<'_>]) -> Result<String> {
+    let output = path_word(&pipeline.output);
+    if shell_line(std::slice::from_ref(&output)) != output || output.contains([':', '=', '%', ',']) {
+        let fault = Fault::usage(format!("Make cannot name the folder {output}"));
+        return Err(fault.help("give OUT= a path of letters, digits and - _ . /").into());
+    }
+    let words = tasks.iter().zip(task_keys(pipeline, tasks)?).map(|(task, key)| {
+        let after = task.after.map_or("-", |before| &tasks[before].id);
+        format!("{}:{}:{after}:{key}", task.id, task.program().to_uppercase())
+    });
+    Ok([output].into_iter().chain(words).collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,110 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use eventrail_engine::{Outcome, PipelineOptions, pipeline_tasks, run_pipeline};
+use eventrail_spec::Pipeline;
+use eventrail_spec::flags::{path_word, shell_line};
+
+use crate::args::{FormatArgs, RunArgs};
+use crate::console::Console;
+use crate::exit::FailedCheck;
+use crate::from_pipeline::PipelineFileArgs;
+use crate::print::counted;
+use crate::views;
+
+pub const REPORT: &str = "report.html";
+
+/// Run a pipeline file: sessionize once, every analysis, their result tables and a report
+///
+/// What is up to date is skipped, so editing one analysis reruns only that one. Prints each analysis's headline.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  eventrail run pipelines/shop.yaml
+  eventrail run pipelines/mobile.yaml --set date=2025-03-04 -o out/mobile")]
+pub struct Args {
+    #[command(flatten)]
+    pipeline: PipelineFileArgs,
+    /// Print each stage's plain command, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Run the stages that are up to date too
+    #[arg(long)]
+    force: bool,
+    /// Stop before aggregate and the report, as one shard of many does
+    #[arg(long)]
+    skip_aggregate: bool,
+    #[command(flatten)]
+    running: RunArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (console, pipeline) = (Console::start(args.running)?, args.pipeline.load()?);
+    let mut options = PipelineOptions::default();
+    (options.names, options.force, options.skip_aggregate) = (args.pipeline.names, args.force, args.skip_aggregate);
+    if args.dry_run {
+        return print_commands(&console, &pipeline, &options);
+    }
+    let mut said = Vec::new();
+    let outcome = run_pipeline(&console.run, &pipeline, &options, |task, outcome| {
+        let folder = pipeline.output.join(task);
+        let Some(Outcome { manifest, .. }) = outcome else {
+            return console.say(&format!("{} is up to date", folder.display()));
+        };
+        if task == "sessions" {
+            crate::print::receipt_lines(&manifest.receipt).iter().for_each(|line| console.say(line));
+        }
+        console.say(&format!("wrote {}", folder.display()));
+        // Each stage inherits the warnings of the one before.
+        for warning in &manifest.receipt.warnings {
+            if !said.contains(warning) {
+                console.warn(&format!("{task}: {warning}"));
+                said.push(warning.clone());
+            }
+        }
+    })?;
+    for folder in &outcome.leftovers {
+        console.warn(&format!("{} is left from an analysis that the file no longer has", folder.display()));
+    }
+    let folders: Vec<PathBuf> =
+        outcome.results.iter().map(|(name, _)| pipeline.output.join("results").join(name)).collect();
+    if !folders.is_empty() {
+        let report = pipeline.output.join(REPORT);
+        eventrail_report::write(&folders, &report)?;
+        console.say(&format!("wrote {}", report.display()));
+    }
+    let mut failures = Vec::new();
+    for (index, (name, result)) in outcome.results.iter().enumerate() {
+        for warning in result.receipt().warnings.iter().filter(|warning| !said.contains(warning)) {
+            console.warn(&format!("results/{name}: {warning}"));
+        }
+        said.extend(result.receipt().warnings.iter().cloned());
+        console.text(&format!("{}# {name}", if index == 0 { "" } else { "\n" }))?;
+        console.headline(FormatArgs::default(), result, views::headline)?;
+        if failed_checks(result) > 0 {
+            failures.push(format!("`{name}` failed {}", counted(failed_checks(result), "check")));
+        }
+    }
+    if failures.is_empty() { Ok(()) } else { Err(FailedCheck(failures.join(", ")).into()) }
+}
+
+fn print_commands(console: &Console, pipeline: &Pipeline, options: &PipelineOptions) -> Result<()> {
+    let mut results = Vec::new();
+    for task in pipeline_tasks(pipeline, &options.names)? {
+        if task.program() == "aggregate" {
+            if options.skip_aggregate {
+                continue;
+            }
+            results.push(path_word(&task.output));
+        }
+        console.text(&shell_line(&task.plain_command(pipeline)))?;
+    }
+    if results.is_empty() {
+        return Ok(());
+    }
+    let output = vec!["-o".into(), path_word(&pipeline.output.join(REPORT))];
+    console.text(&shell_line(&[vec!["eventrail".into(), "report".into()], results, output].concat()))
+}
+
+fn failed_checks(result: &Outcome) -> u64 {
+    result.manifest.facts["failed_checks"].as_u64().unwrap_or(0)
+}

@@ -1,0 +1,110 @@
+//! Whether a task's output is up to date.
+//!
+//! A key stands for all that a task's answer depends on. Raw files count by their size and times, as for Make, so
+//! that finding nothing to do reads no data.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use eventrail_ingest::list_files;
+use eventrail_schema::hash::checksum;
+use eventrail_spec::{Fault, Pipeline, Question};
+use eventrail_store::{Folder, disk};
+use serde_json::{Value, json};
+
+use super::tasks::{Task, Work, keeps_state};
+
+/// Each task's key. It fails if a file that a task reads is missing.
+pub fn task_keys(pipeline: &Pipeline, tasks: &[Task<'_>]) -> Result<Vec<String>> {
+    let mut sources = Vec::new();
+    for (source, place) in pipeline.input.sources.iter().zip(&pipeline.source_places) {
+        let files = list_files(&source.paths).with_context(|| place.clone())?;
+        refuse_own_output(pipeline, &files).with_context(|| place.clone())?;
+        sources.push(marks(&files));
+    }
+    sources.push(marks(&list_files(pipeline.input.stream.attributes.as_slice())?));
+    let mut keys: Vec<String> = Vec::new();
+    for task in tasks {
+        let own = match &task.work {
+            Work::Sessionize(input) => json!([input, sources]),
+            // Another run may have changed the state, and only the stage can tell.
+            Work::Ask(analysis, _) if keeps_state(&analysis.question) => never_the_same(),
+            Work::Ask(analysis, input) => {
+                let files = list_files(&side_files(&analysis.question)).with_context(|| analysis.place.clone())?;
+                json!([input, analysis.question, marks(&files)])
+            }
+            Work::Aggregate(analysis, _) => json!(analysis.aggregate),
+        };
+        let all = json!([env!("CARGO_PKG_VERSION"), own, task.after.map(|before| &keys[before])]);
+        keys.push(checksum(all.to_string().as_bytes()));
+    }
+    Ok(keys)
+}
+
+fn refuse_own_output(pipeline: &Pipeline, files: &[PathBuf]) -> Result<(), Fault> {
+    let Ok(output) = fs::canonicalize(&pipeline.output) else { return Ok(()) };
+    let written = ["sessions", "analyses", "results", "report.html"].map(|name| output.join(name));
+    let is_written =
+        |file: &&PathBuf| fs::canonicalize(file).is_ok_and(|file| written.iter().any(|w| file.starts_with(w)));
+    files.iter().find(is_written).map_or(Ok(()), |file| {
+        Err(Fault::usage(format!("this source takes in the pipeline's own output, such as {}", file.display()))
+            .help("narrow its path, or put the output elsewhere"))
+    })
+}
+
+fn side_files(question: &Question) -> Vec<PathBuf> {
+    match question {
+        Question::Retention(options) => options.users.iter().chain(&options.among).cloned().collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn marks(files: &[PathBuf]) -> Value {
+    let mark = |file: &PathBuf| match fs::metadata(file) {
+        Ok(it) if it.is_file() => {
+            json!([file.to_string_lossy(), it.len(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()])
+        }
+        _ => never_the_same(),
+    };
+    files.iter().map(mark).collect()
+}
+
+fn never_the_same() -> Value {
+    fastrand::u64(..).into()
+}
+
+/// The record of each task's last run, in a hidden folder of the output.
+pub(super) struct Stamps<'a> {
+    pub output: &'a Path,
+    pub tasks: &'a [Task<'a>],
+    pub keys: Vec<String>,
+}
+
+impl Stamps<'_> {
+    /// `pipelines/pipeline.mk` keeps its marks here too, and loses them when we write a stamp.
+    fn folder(&self, task: usize) -> PathBuf {
+        self.output.join(".stamps").join(&self.tasks[task].id)
+    }
+
+    /// The key, and what the task read and wrote as they now stand.
+    fn stamp(&self, task: usize) -> Option<String> {
+        let fingerprint = |task: usize| Some(Folder::open(&self.tasks[task].output).ok()?.fingerprint()?.to_owned());
+        let read = self.tasks[task].after.map_or(Some(String::new()), fingerprint)?;
+        Some(format!("{} {read} {}\n", self.keys[task], fingerprint(task)?))
+    }
+
+    pub fn is_current(&self, task: usize) -> bool {
+        fs::read_to_string(self.folder(task).join("run")).is_ok_and(|stored| Some(stored) == self.stamp(task))
+    }
+
+    pub fn clear(&self, task: usize) -> Result<(), Fault> {
+        disk::remove_folder(&self.folder(task))
+    }
+
+    pub fn record(&self, task: usize) -> Result<(), Fault> {
+        disk::create_folder(&self.folder(task))?;
+        disk::replace_file(&self.folder(task).join("run"), self.stamp(task).unwrap_or_default().as_bytes())
+    }
+}
