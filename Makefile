@@ -1,4 +1,5 @@
 # make demo    build, then run every stage on a made-up log, into out/
+# make PIPELINE=FILE   build, then run that pipeline file (see docs/pipelines.md)
 # make test    unit, property and end-to-end tests; needs only Rust
 # make lint    rustfmt, clippy, ruff, mypy, eslint and tsc; needs Python 3.11 and Node too
 # make bench   the hot loops, then whole questions beside DuckDB, Polars and ClickHouse
@@ -13,8 +14,9 @@ VENV ?= .venv
 WEB := crates/report/web
 SOURCES := Cargo.toml Cargo.lock $(shell find crates -name node_modules -prune -o -type f -print)
 
-.PHONY: demo build test lint lint-rust lint-python lint-web bench clean
+.PHONY: demo pipeline generated build test lint lint-rust lint-python lint-web bench clean
 .DELETE_ON_ERROR:
+.DEFAULT_GOAL := $(if $(PIPELINE),pipeline,demo)
 
 # The demo's graph. A stage's folder appears whole or not at all, so its manifest stands for all of it.
 
@@ -32,6 +34,14 @@ $(OUT)/stages/signup/_manifest.json: $(OUT)/sessions/_manifest.json
 
 $(OUT)/results/%/_manifest.json: $(OUT)/stages/%/_manifest.json
 	$(BIN)/aggregate $(<D) -o $(@D) --quiet
+
+pipeline: build
+	@$(MAKE) --no-print-directory -f pipelines/pipeline.mk BIN=$(BIN)/
+
+# The files that follow from the flags. Tests fail when they are stale.
+generated: build
+	$(BIN)/eventrail plan --schema > pipelines/pipeline.schema.json
+	python3 pipelines/python/write_options.py
 
 build: $(BIN)/eventrail
 
@@ -52,7 +62,8 @@ lint-rust:
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
-	for folder in $(wildcard tests/bench tests/integration); do $(VENV)/bin/mypy $$folder || exit; done
+	for folder in $(wildcard tests/bench tests/integration tests/pipelines pipelines fixtures/pipelines); do \
+	    MYPYPATH=pipelines/python $(VENV)/bin/mypy $$folder || exit; done
 
 lint-web: $(WEB)/node_modules/.package-lock.json
 	npm --prefix $(WEB) run lint
