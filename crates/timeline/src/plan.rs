@@ -126,7 +126,7 @@ impl Plan {
         let mut wants = Wants {
             every_row: any(|it| it.every_row),
             ids: any(|it| it.ids) || attributes.is_some() || sample.is_some() || only_user.is_some(),
-            times: any(|it| !it.untimed) || cut.is_some(),
+            times: any(|it| !it.untimed) || cut.is_some() || stream.attributes_time.is_some(),
             names: any(|it| it.names || !it.selectors.is_empty()) || !filters.is_empty(),
             sessions: any(|it| it.sessions),
             properties: any(|it| it.properties),
