@@ -33,3 +33,7 @@ pub fn aggregate() -> ExitCode {
 pub fn sessionize() -> ExitCode {
     exit::launch("sessionize", commands::sessionize::run)
 }
+
+pub fn match_pattern() -> ExitCode {
+    exit::launch("match", commands::match_pattern::run)
+}

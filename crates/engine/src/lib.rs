@@ -6,6 +6,7 @@ mod explain;
 mod explained;
 mod funnel;
 mod outcome;
+mod pattern;
 mod pipeline;
 mod question;
 mod scan;
@@ -18,6 +19,7 @@ pub use explain::{explain, explain_question};
 pub use explained::Explained;
 pub use funnel::{check_narrowing, narrow_attempts, segment};
 pub use outcome::{Destination, Outcome};
+pub use pattern::{match_pattern, pattern_plan};
 pub use pipeline::{PipelineOptions, PipelineOutcome, run_pipeline};
 #[doc(hidden)]
 pub use pipeline::{Task, Work, pipeline_tasks, task_keys};

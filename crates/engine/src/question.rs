@@ -14,7 +14,7 @@ pub fn ask(run: &Run, input: &Input, question: &Question, destination: &Destinat
     match question {
         Question::Funnel(options) => crate::funnel::segment(run, input, options, destination),
         //
-        // Question::Pattern(options) => crate::pattern::match_pattern(run, input, options, destination),
+        Question::Pattern(options) => crate::pattern::match_pattern(run, input, options, destination),
         //
         // Question::Retention(options) => crate::retention::retention(run, input, options, destination),
         //
@@ -27,7 +27,7 @@ pub(crate) fn analysis(run: &Run, question: &Question) -> Result<Box<dyn Analysi
     match question {
         Question::Funnel(options) => crate::funnel::analysis(run, options),
         //
-        // Question::Pattern(options) => crate::pattern::analysis(run, options),
+        Question::Pattern(options) => crate::pattern::analysis(run, options),
         //
         // Question::Retention(options) => crate::retention::analysis(run, options),
         //
@@ -46,7 +46,7 @@ pub(crate) fn result_tables(
     match question {
         Question::Funnel(_) => crate::funnel::aggregate(run, shards, manifest, options),
         //
-        // Question::Pattern(_) => crate::pattern::aggregate(run, shards, manifest, options),
+        Question::Pattern(_) => crate::pattern::aggregate(run, shards, manifest, options),
         //
         // Question::Retention(_) => crate::retention::aggregate(run, shards, manifest, options),
         //

@@ -93,12 +93,6 @@ impl Pattern {
         Matcher { search: Search::new(self, None, WORDS), alphabet, names, times: Vec::new(), classes: Vec::new() }
     }
 
-    /// Whether the order of rows can change the number of flows, as it cannot for a pattern of one row.
-    #[doc(hidden)]
-    pub fn depends_on_order(&self) -> bool {
-        !matches!(self.tree.root.kind, tree::Kind::Row(_))
-    }
-
     /// The latest time that a flow which starts at this one may reach.
     #[inline]
     fn deadline(&self, start: i64) -> i64 {

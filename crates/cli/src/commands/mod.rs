@@ -5,11 +5,12 @@ pub mod completions;
 pub mod demo;
 pub mod export;
 pub mod man;
+pub mod match_pattern;
 pub mod plan;
 pub mod report;
+pub mod run;
 pub mod segment;
 pub mod sessionize;
-pub mod run;
 pub mod show;
 
 use anyhow::Result;
@@ -32,6 +33,7 @@ enum Command {
     Run(run::Args),
     Report(report::Args),
     Aggregate(aggregate::Args),
+    Match(match_pattern::Args),
     Show(show::Args),
     Plan(plan::Args),
     Export(export::Args),
@@ -47,6 +49,7 @@ pub fn run(args: Args) -> Result<()> {
         Command::Run(args) => run::run(args),
         Command::Report(args) => report::run(args),
         Command::Aggregate(args) => aggregate::run(args),
+        Command::Match(args) => match_pattern::run(args),
         Command::Show(args) => show::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Export(args) => export::run(args),

@@ -67,12 +67,13 @@ impl Query {
         let PatternOptions { only, ignore, within, per, from, to, .. } = &self.options;
         let names = self.pattern.tree.names.iter().map(|name| vec![name.clone()]);
         let lists = [only, ignore].into_iter().filter(|list| !list.is_empty()).cloned();
-        let _untimed = within.is_none() && per.is_none() && from.or(*to).is_none() && self.pattern.nfa.gaps.is_empty();
+        let untimed = within.is_none() && per.is_none() && from.or(*to).is_none() && self.pattern.nfa.gaps.is_empty();
         Needs {
             selectors: names.chain(lists).collect(),
             every_row: only.is_empty(),
             sessions: self.by_session(),
             fields: self.by.clone(),
+            untimed,
             ..Needs::default()
         }
     }
