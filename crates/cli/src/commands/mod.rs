@@ -3,6 +3,7 @@
 pub mod aggregate;
 pub mod completions;
 pub mod demo;
+pub mod explain;
 pub mod export;
 pub mod man;
 pub mod match_pattern;
@@ -34,6 +35,7 @@ enum Command {
     Report(report::Args),
     Aggregate(aggregate::Args),
     Match(match_pattern::Args),
+    Explain(explain::Args),
     Show(show::Args),
     Plan(plan::Args),
     Export(export::Args),
@@ -50,6 +52,7 @@ pub fn run(args: Args) -> Result<()> {
         Command::Report(args) => report::run(args),
         Command::Aggregate(args) => aggregate::run(args),
         Command::Match(args) => match_pattern::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Show(args) => show::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Export(args) => export::run(args),
