@@ -131,6 +131,7 @@ impl Output {
         NewFile::create(&root.join(MANIFEST))?.write(text.as_bytes())?;
         let (path, scratch) = match self.place {
             Place::Folder(staging) => {
+                staging.check_spares(&manifest.inputs)?;
                 sync_all(run, &root, manifest)?;
                 run.check()?;
                 (staging.swap_in()?, None)

@@ -1,8 +1,9 @@
 //! Builds a folder in a hidden sibling under a lock, and swaps it in.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use eventrail_schema::MANIFEST;
+use eventrail_schema::{InputFile, MANIFEST};
 use eventrail_spec::Fault;
 
 use crate::claim::Claim;
@@ -34,6 +35,21 @@ impl Staging {
         }
         disk::remove_folder(&self.earlier)?;
         disk::remove_folder(&self.building)
+    }
+
+    /// Refuses to replace the folder that this output is made from, or one whose tables hold its input.
+    pub fn check_spares(&self, inputs: &[InputFile]) -> Result<(), Fault> {
+        let ours = manifest_file::listed_names(&self.target);
+        let is_lost = |input: &&InputFile| {
+            let holds =
+                |path: PathBuf| path == self.target || ours.iter().any(|own| path.starts_with(self.target.join(own)));
+            !ours.is_empty() && fs::canonicalize(&input.path).is_ok_and(holds)
+        };
+        inputs.iter().find(is_lost).map_or(Ok(()), |input| {
+            Err(Fault::usage(format!("cannot write the output to {}", self.target.display()))
+                .cause(format!("it would replace its own input, {}", input.path.display()))
+                .help("give each stage a folder of its own"))
+        })
     }
 
     /// Makes what was built, and synced, the output.
