@@ -13,7 +13,8 @@ pub fn is_sampled(user: &[u8], fraction: f64) -> bool {
 
 /// The id of an attempt, a flow or a row: never negative, and made from nothing that sharding could change.
 pub fn record_id(user: &str, group: &[Option<String>], position: u64) -> i64 {
-    let mut hash = XxHash3_64::oneshot_with_seed(position, user.as_bytes());
+    // The position cannot be the seed: XXH3 only XORs that into a short text, so near users and positions would meet.
+    let mut hash = XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(user.as_bytes()), &position.to_le_bytes());
     for value in group {
         hash = match value {
             Some(text) => XxHash3_64::oneshot_with_seed(hash, text.as_bytes()),
@@ -27,4 +28,16 @@ pub fn record_id(user: &str, group: &[Option<String>], position: u64) -> i64 {
 /// The checksum of a stretch of a stored file: XXH3, in hexadecimal.
 pub fn checksum(bytes: &[u8]) -> String {
     format!("{:016x}", XxHash3_64::oneshot(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_users_and_near_positions_have_ids_of_their_own() {
+        let users = (0..200).flat_map(|user| [format!("{user}"), format!("user{user}"), format!("customer-{user}")]);
+        let ids = users.flat_map(|user| (0..300).map(move |position| record_id(&user, &[], position)));
+        assert_eq!(ids.collect::<hashbrown::HashSet<_>>().len(), 600 * 300);
+    }
 }
