@@ -58,6 +58,7 @@ impl Prepared {
         let names = Arc::new(if plan.wants.names { names(folder)? } else { StringArray::new_null(0) });
 
         let has_assignments = schema.index_of(ASSIGNED).is_ok();
+        plan.wants.times |= has_assignments;
         let own = if !has_assignments && facts.sessions_by_gap && stream.filter.is_empty() && days::can_serve(plan) {
             Self { table: folder.table(SESSIONS)?, layout: None }
         } else {
