@@ -55,6 +55,13 @@ impl Kind {
         }
     }
 
+    /// A value as a column of this kind spells it: `1` is `1.0` among floats. None if it cannot be one.
+    pub fn spell(self, value: &str) -> Option<String> {
+        let typed = cast(&StringArray::from(vec![value]), &self.data_type()).ok()?;
+        let texts = cast(&typed, &DataType::Utf8).ok()?;
+        texts.is_valid(0).then(|| texts.as_string::<i32>().value(0).into())
+    }
+
     fn compare(self, a: &str, b: &str) -> Ordering {
         let by_value = match self {
             Self::Integer => a.parse::<i64>().ok().cmp(&b.parse().ok()),

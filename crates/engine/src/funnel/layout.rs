@@ -1,9 +1,6 @@
 //! The shape of a funnel's tables, and what its manifest says beside the settings.
 
 use anyhow::Result;
-use arrow::array::{Array, AsArray, StringArray};
-use arrow::compute::cast;
-use arrow::datatypes::DataType;
 use eventrail_aggregate::funnel::Counts;
 use eventrail_schema::funnel::Shape;
 use eventrail_schema::{GroupColumn, Kind, Manifest};
@@ -31,17 +28,10 @@ impl FunnelFacts {
     }
 }
 
-/// A value as a column of this kind spells it: `1` is `1.0` among floats. None if it cannot be one.
-pub(super) fn spelt_as(kind: Kind, value: &str) -> Option<String> {
-    let typed = cast(&StringArray::from(vec![value]), &kind.data_type()).ok()?;
-    let texts = cast(&typed, &DataType::Utf8).ok()?;
-    texts.is_valid(0).then(|| texts.as_string::<i32>().value(0).into())
-}
-
 pub(super) fn shape(rules: &Rules, kinds: impl IntoIterator<Item = Kind>) -> Shape {
     let mut shape = rules.shape(kinds);
     if let Some((column, Some(value))) = &mut shape.baseline
-        && let Some(spelt) = spelt_as(shape.groups[*column].kind, value)
+        && let Some(spelt) = shape.groups[*column].kind.spell(value)
     {
         *value = spelt;
     }

@@ -10,7 +10,7 @@ use eventrail_segment::Rules;
 use eventrail_spec::{AttemptOutcome, Fault, FunnelOptions, Narrowing};
 use serde::Deserialize;
 
-use super::layout::{FunnelFacts, spelt_as};
+use super::layout::FunnelFacts;
 use crate::Outcome;
 
 /// What a row of `attempts` must have.
@@ -54,7 +54,7 @@ impl Wanted {
                     _ => fault.help(format!("write COL=VALUE, with one of: {}", names.join(", "))),
                 });
             };
-            let value = rest.strip_prefix('=').map(|value| spelt_as(column.kind, value).unwrap_or(value.into()));
+            let value = rest.strip_prefix('=').map(|value| column.kind.spell(value).unwrap_or(value.into()));
             wanted.values.push((column.name.clone(), value));
         }
         Ok(wanted)

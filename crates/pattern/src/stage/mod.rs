@@ -86,7 +86,9 @@ impl Query {
             groups.iter_mut().filter(|by| by.name == ENTERED).for_each(|by| by.name.insert_str(0, "raw_"));
             groups.push(GroupColumn { name: ENTERED.into(), kind: Kind::Date });
         }
-        Shape { groups, incomplete: self.options.incomplete, baseline: self.baseline.clone() }
+        let spelt = |column: usize, value: String| groups[column].kind.spell(&value).unwrap_or(value);
+        let baseline = self.baseline.clone().map(|(column, value)| (column, value.map(|value| spelt(column, value))));
+        Shape { groups, incomplete: self.options.incomplete, baseline }
     }
 
     /// A warning for each of the pattern's names whose rows are all dropped. A custom event may overlap any other.
