@@ -3,5 +3,6 @@
 mod cases;
 mod commands;
 mod docs;
+mod input;
 mod patterns;
 mod support;

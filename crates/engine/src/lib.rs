@@ -5,6 +5,8 @@ mod analysis;
 mod explain;
 mod explained;
 mod funnel;
+#[doc(hidden)]
+pub mod inspect;
 mod outcome;
 mod pattern;
 mod pipeline;

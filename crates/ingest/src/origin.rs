@@ -89,7 +89,7 @@ impl Origin {
     pub fn settled<'a>(&'a self, columns: impl IntoIterator<Item = &'a str>, are_all: bool) -> Result<Arc<Self>> {
         let columns = self.with_partitions(columns);
         self.check_width(columns.len())?;
-        let mut wanted = self.wanted.clone();
+        let mut wanted = if self.rules.is_survey { Vec::new() } else { self.wanted.clone() };
         let is_anonymous = wanted.iter().any(|it| it.role == Role::AnonymousId && it.is_among(&columns));
         for one in wanted.iter_mut().filter(|one| one.role.is_essential()) {
             if one.by == NamedBy::Habit {

@@ -26,6 +26,8 @@ pub struct Rules {
     pub valid_from: Option<i64>,
     /// Whether the rows are users, whose time may be missing and whose columns keep their names.
     pub is_table: bool,
+    /// Whether the wanted columns only help to find a header, and need not be there.
+    pub is_survey: bool,
 }
 
 impl Rules {
@@ -45,6 +47,7 @@ impl Rules {
             encoding: encoding.filter(|&encoding| encoding != encoding_rs::UTF_8),
             valid_from: options.valid_from.map(|moment| moment.start(zone)),
             is_table: false,
+            is_survey: false,
         })
     }
 

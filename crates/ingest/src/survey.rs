@@ -25,8 +25,9 @@ pub fn survey(run: &Run, source: &Source) -> Result<Vec<Glimpse>> {
     let request = Request { properties: Properties::All, ..Request::default() };
     let mut reader = Reader::open(run, std::slice::from_ref(source), request.clone())?;
     let rules = Arc::make_mut(&mut reader.rules[0]);
-    rules.wanted.clear();
+    rules.is_survey = true;
     rules.options.keep.clear();
+    rules.wanted.retain(|wanted| wanted.role.is_essential());
     for (file, origin) in reader.pass(run, request).1 {
         let first =
             |block: Block| Ok(if block.rows == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(block) });

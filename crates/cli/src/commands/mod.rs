@@ -5,6 +5,7 @@ pub mod completions;
 pub mod demo;
 pub mod explain;
 pub mod export;
+pub mod inspect;
 pub mod man;
 pub mod match_pattern;
 pub mod plan;
@@ -36,6 +37,7 @@ enum Command {
     Aggregate(aggregate::Args),
     Match(match_pattern::Args),
     Explain(explain::Args),
+    Inspect(inspect::Args),
     Show(show::Args),
     Plan(plan::Args),
     Export(export::Args),
@@ -53,6 +55,7 @@ pub fn run(args: Args) -> Result<()> {
         Command::Aggregate(args) => aggregate::run(args),
         Command::Match(args) => match_pattern::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Inspect(args) => inspect::run(args),
         Command::Show(args) => show::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Export(args) => export::run(args),

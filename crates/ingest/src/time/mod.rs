@@ -68,7 +68,7 @@ impl Unreadable {
                 "a spreadsheet has rounded it to a few digits".into(),
                 "export the log again, or save the column as whole numbers",
             ),
-            Self::OutOfRange => ("it is outside the years 1 to 9999".into(), SET_ASIDE),
+            Self::OutOfRange => ("it is before the year 1, or after 30 December 9999".into(), SET_ASIDE),
             Self::NotInFormat(why) => (format!("it does not fit --time-format: {why}"), NAME_IT),
         }
     }

@@ -1,0 +1,170 @@
+//! Counts over users, which come out the same however the users are shared among threads.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use eventrail_spec::{Calendar, Period, Weekday};
+use eventrail_timeline::{Facts, Timeline, Visitor};
+use hashbrown::HashMap;
+
+const LARGEST_USERS: usize = 100;
+
+#[derive(Default)]
+pub struct Census {
+    pub times: Option<(i64, i64)>,
+    pub names: Vec<NameCensus>,
+    pub properties: Vec<PropertyCensus>,
+    /// Each day's events and users.
+    pub days: HashMap<i32, (u64, u64)>,
+    pub largest: BTreeSet<(Reverse<u64>, String)>,
+    pub repeated_rows: u64,
+    pub tied_rows: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct NameCensus {
+    pub events: u64,
+    pub users: u64,
+    /// The sum over those users of how many other names each had first.
+    pub ranks: u64,
+    last_user: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct PropertyCensus {
+    pub values: u64,
+    /// The least id of a user who has a value, and their first.
+    pub example: Option<(String, String)>,
+    last_user: u64,
+}
+
+impl PropertyCensus {
+    fn offer(&mut self, user: &str, value: &str) {
+        if self.example.as_ref().is_none_or(|(owner, _)| user < owner.as_str()) {
+            self.example = Some((user.into(), value.into()));
+        }
+    }
+}
+
+impl Census {
+    pub fn new(facts: &Facts) -> Self {
+        let names = facts.names.iter().map(|_| NameCensus::default()).collect();
+        Self { names, properties: vec![PropertyCensus::default(); facts.properties.len()], ..Self::default() }
+    }
+
+    fn add_times(&mut self, (first, last): (i64, i64)) {
+        self.times = Some(self.times.map_or((first, last), |own| (own.0.min(first), own.1.max(last))));
+    }
+
+    fn add_day(&mut self, day: i32, (events, users): (u64, u64)) {
+        let own = self.days.entry(day).or_default();
+        *own = (own.0 + events, own.1 + users);
+    }
+
+    fn add_size(&mut self, events: u64, id: &str) {
+        let is_full = self.largest.len() == LARGEST_USERS;
+        if is_full && self.largest.last().is_some_and(|(least, other)| (*least, other.as_str()) < (Reverse(events), id))
+        {
+            return;
+        }
+        self.largest.insert((Reverse(events), id.into()));
+        if is_full {
+            self.largest.pop_last();
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        other.times.into_iter().for_each(|times| self.add_times(times));
+        other.days.into_iter().for_each(|(day, counts)| self.add_day(day, counts));
+        other.largest.iter().for_each(|(events, id)| self.add_size(events.0, id));
+        for (own, more) in self.names.iter_mut().zip(other.names) {
+            own.events += more.events;
+            own.users += more.users;
+            own.ranks += more.ranks;
+        }
+        for (own, more) in self.properties.iter_mut().zip(other.properties) {
+            own.values += more.values;
+            more.example.iter().for_each(|(user, value)| own.offer(user, value));
+        }
+        self.repeated_rows += other.repeated_rows;
+        self.tied_rows += other.tied_rows;
+    }
+}
+
+/// One thread's census.
+pub struct Counter<'a> {
+    own: Census,
+    all: &'a Mutex<Census>,
+    calendar: Calendar,
+    /// The number of the user in hand, from 1.
+    user: u64,
+}
+
+impl<'a> Counter<'a> {
+    pub fn new(facts: &Facts, all: &'a Mutex<Census>) -> Self {
+        let calendar = Calendar::new(&facts.zone, Period::Day, Weekday::default());
+        Self { own: Census::new(facts), all, calendar, user: 0 }
+    }
+
+    fn count_names(&mut self, user: &Timeline<'_>) {
+        let mut rank = 0;
+        for &name in user.names {
+            let name = &mut self.own.names[name as usize];
+            name.events += 1;
+            if std::mem::replace(&mut name.last_user, self.user) != self.user {
+                name.users += 1;
+                name.ranks += rank;
+                rank += 1;
+            }
+        }
+    }
+
+    fn count_days(&mut self, mut times: &[i64]) {
+        while let Some(&first) = times.first() {
+            let day = self.calendar.day_of(first);
+            let events = times.iter().take_while(|&&time| self.calendar.day_of(time) == day).count();
+            self.own.add_day(day, (events as u64, 1));
+            times = &times[events..];
+        }
+    }
+
+    /// Stored order puts equal rows side by side.
+    fn count_values(&mut self, user: &Timeline<'_>) {
+        let (mut values, mut before) = (Vec::new(), Vec::new());
+        for row in 0..user.times.len() {
+            values.clear();
+            user.values.properties(row, &mut |property, value| values.push((property, value)));
+            for &(property, value) in &values {
+                let property = &mut self.own.properties[property];
+                property.values += 1;
+                if std::mem::replace(&mut property.last_user, self.user) != self.user {
+                    property.offer(user.id, value);
+                }
+            }
+            let is_alike = row > 0 && user.times[row] == user.times[row - 1] && user.names[row] == user.names[row - 1];
+            self.own.repeated_rows += u64::from(is_alike && values == before);
+            std::mem::swap(&mut values, &mut before);
+        }
+    }
+}
+
+impl Visitor for Counter<'_> {
+    fn visit(&mut self, user: &Timeline<'_>) -> Result<()> {
+        self.user += 1;
+        self.count_names(user);
+        self.count_days(user.times);
+        self.count_values(user);
+        let ties = user.times.chunk_by(i64::eq).map(<[i64]>::len).filter(|&rows| rows > 1);
+        self.own.tied_rows += ties.sum::<usize>() as u64;
+        self.own.add_times((user.times[0], user.times[user.times.len() - 1]));
+        self.own.add_size(user.times.len() as u64, user.id);
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        self.all.lock().unwrap_or_else(PoisonError::into_inner).merge(self.own);
+        Ok(())
+    }
+}
