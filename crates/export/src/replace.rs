@@ -53,7 +53,9 @@ pub fn export(run: &Run, folders: &[PathBuf], address: &Address, options: &Expor
     let exported = replace(run, &mut *database, &catalog, &analyses).map_err(|error| match error.downcast::<Fault>() {
         Ok(fault) => fault,
         Err(error) if Fault::kind_of(&error) == FaultKind::Interrupted => Fault::interrupted(),
-        Err(error) => Fault::data(format!("cannot export to {address}")).cause(cause_of(&error)),
+        Err(error) => Fault::data(format!("cannot export to {address}"))
+            .cause(cause_of(&error))
+            .help("check the database's free space and this user's rights, then export again"),
     });
     Ok(exported?)
 }
