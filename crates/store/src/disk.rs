@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
 use eventrail_spec::Fault;
@@ -47,6 +48,15 @@ pub fn create_folder(path: &Path) -> Result<(), Fault> {
 /// Puts a file's contents, or a folder's entries, on the disk.
 pub(crate) fn sync(path: &Path) -> Result<(), Fault> {
     File::open(path).and_then(|file| file.sync_all()).map_err(|error| fault("sync", path, &error))
+}
+
+/// Lets those see `new` who may see `earlier`, as far as the file system and our rights allow.
+pub(crate) fn keep_access(earlier: &Path, new: &Path) {
+    if let Ok(earlier) = fs::metadata(earlier) {
+        let ours = if earlier.is_dir() { 0o700 } else { 0o600 };
+        let _ = chown(new, None, Some(earlier.gid()));
+        let _ = fs::set_permissions(new, PermissionsExt::from_mode(earlier.mode() | ours));
+    }
 }
 
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<(), Fault> {
@@ -101,6 +111,7 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
     let building = claim.sibling("building");
     let write = || {
         let mut file = File::create(&building)?;
+        keep_access(&claim.target, &building);
         file.write_all(bytes)?;
         file.sync_all()?;
         fs::rename(&building, &claim.target)
@@ -108,5 +119,6 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
     write().map_err(|error| {
         let _ = fs::remove_file(&building);
         fault("write", path, &error)
-    })
+    })?;
+    claim.target.parent().map_or(Ok(()), sync)
 }

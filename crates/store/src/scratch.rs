@@ -38,7 +38,7 @@ impl Scratch {
     }
 
     /// Removes the folders of runs that were killed.
-    pub fn sweep(temp_dir: &Path) {
+    fn sweep(temp_dir: &Path) {
         for entry in fs::read_dir(temp_dir).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(PREFIX)
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())

@@ -1,6 +1,7 @@
 //! Builds a folder in a hidden sibling under a lock, and swaps it in.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use eventrail_schema::{InputFile, MANIFEST};
@@ -19,12 +20,14 @@ pub(crate) struct Staging {
 
 impl Staging {
     pub fn begin(target: &Path) -> Result<Self, Fault> {
+        check_movable(target)?;
         let claim = Claim::take(target)?;
         let (building, earlier) = (claim.sibling("building"), claim.sibling("earlier"));
         let staging = Self { target: claim.target.clone(), building, earlier, _claim: claim };
         staging.repair()?;
         check_replaceable(target)?;
         disk::create_folder(&staging.building)?;
+        disk::keep_access(&staging.target, &staging.building);
         Ok(staging)
     }
 
@@ -86,6 +89,18 @@ impl Drop for Staging {
     fn drop(&mut self) {
         // What cannot be tidied now, the next run tidies.
         let _ = self.repair();
+    }
+}
+
+/// The swap would fail too, but only after all the work.
+fn check_movable(target: &Path) -> Result<(), Fault> {
+    match (fs::metadata(target), fs::metadata(target.join(".."))) {
+        (Ok(own), Ok(parent)) if own.dev() != parent.dev() => {
+            Err(Fault::usage(format!("cannot write the output to {}", target.display()))
+                .cause("it is a mount point, and an output is replaced whole")
+                .help("name a folder inside it"))
+        }
+        _ => Ok(()),
     }
 }
 

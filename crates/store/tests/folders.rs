@@ -1,6 +1,7 @@
 //! Folders written, read back, replaced and damaged.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -91,6 +92,28 @@ fn a_new_output_replaces_ours_and_keeps_a_users_own_files() {
     assert_eq!(read(&path).unwrap(), [3]);
     assert_eq!(fs::read_to_string(path.join("notes.txt")).unwrap(), "mine");
     assert_eq!(names(parent.path()), ["out"]);
+}
+
+#[test]
+fn a_private_folder_or_file_stays_private_when_it_is_replaced() {
+    let (parent, folder) = place();
+    let file = parent.path().join("page.html");
+    fs::create_dir(&folder).unwrap();
+    fs::write(&file, "earlier").unwrap();
+    fs::set_permissions(&folder, PermissionsExt::from_mode(0o710)).unwrap();
+    fs::set_permissions(&file, PermissionsExt::from_mode(0o620)).unwrap();
+    write(&folder, &[&[1]]).unwrap();
+    disk::replace_file(&file, b"new").unwrap();
+    assert_eq!([folder, file].map(|path| fs::metadata(path).unwrap().permissions().mode() & 0o777), [0o710, 0o620]);
+}
+
+#[test]
+fn a_reader_never_mixes_an_output_with_the_one_that_replaces_it() {
+    let (_parent, path) = place();
+    write(&path, &[&[1], &[2]]).unwrap();
+    let opened = Folder::open(&path).unwrap();
+    write(&path, &[&[1], &[3]]).unwrap();
+    assert_refused(opened.table("t").unwrap().read_in_order(), "part-00001.parquet");
 }
 
 #[test]
