@@ -59,35 +59,38 @@ impl Console {
         if let Some(name) = wanted.filter(|name| !tables.is_empty() && !tables.contains(name)) {
             return Err(no_such_table(name, tables).into());
         }
-        let scratch;
+        let mut scratch = None;
         let destination = match (&args.output, wanted) {
             (Some(folder), _) => Destination::Folder(folder.clone()),
             (None, None) => Destination::Headline,
             (None, Some(name)) if !tables.is_empty() => Destination::Table(name.into()),
             (None, Some(_)) => {
-                scratch = Scratch::new(&self.run.temp_dir)?;
-                Destination::Folder(scratch.path().join("tables"))
+                Destination::Folder(scratch.insert(Scratch::new(&self.run.temp_dir)?).path().join("tables"))
             }
         };
-        let outcome = stage(&self.run, &destination)?;
+        let mut outcome = stage(&self.run, &destination)?;
         self.receipt(outcome.receipt());
+        let made: Vec<&str> = outcome.manifest.tables.keys().map(String::as_str).collect();
         if let Some(folder) = &args.output {
-            let names: Vec<&str> = outcome.manifest.tables.keys().map(String::as_str).collect();
-            self.say(&format!("wrote {}: {}", folder.display(), names.join(", ")));
+            self.say(&format!("wrote {}: {}", folder.display(), made.join(", ")));
+            if std::env::current_dir().is_err() {
+                self.warn("the output has replaced the folder that you are in: run `cd .` to see it");
+            }
         }
-        match (wanted, &outcome.folder) {
-            (None, _) => self.headline(args.printing, &outcome, view)?,
-            (Some(name), Some(folder)) if folder.has_table(name) => {
-                self.rows(args.printing, &folder.table(name)?.ordered(&self.run)?)?;
-            }
-            (Some(name), _) if tables.is_empty() => {
-                let made: Vec<&str> = outcome.manifest.tables.keys().map(String::as_str).collect();
-                return Err(no_such_table(name, &made).into());
-            }
+        let table = match (wanted, outcome.folder.take()) {
+            (None, _) => None,
+            (Some(name), Some(folder)) if folder.has_table(name) => Some(folder.table(name)?.unsorted(&self.run)?),
+            (Some(name), _) if tables.is_empty() => return Err(no_such_table(name, &made).into()),
             (Some(name), _) => {
                 let fault = Fault::usage(format!("these flags make no table `{name}`"));
                 return Err(fault.help("--help says which flag makes it").into());
             }
+        };
+        drop(scratch);
+        signals::nothing_to_tidy();
+        match table {
+            Some(table) => self.rows(args.printing, &table.sorted(&self.run)?)?,
+            None => self.headline(args.printing, &outcome, view)?,
         }
         Ok(outcome)
     }

@@ -10,16 +10,18 @@ use std::time::Duration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
-/// A run that waits on a pipe never sees its cancel flag. What it leaves behind, the next run removes.
+/// For a run that is stuck, as on a dead disk. What it leaves behind, the next run removes.
 const TIME_TO_TIDY: Duration = Duration::from_secs(3);
 
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+static IS_TIDY: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn cancel_on_signal(cancel: &Arc<AtomicBool>) -> io::Result<()> {
     let (mut alarm, bell) = UnixStream::pair()?;
     // A second Ctrl-C does not wait. A second SIGTERM does: `timeout` sends two at once.
     flag::register_conditional_default(SIGINT, Arc::clone(cancel))?;
     for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_default(signal, Arc::clone(&IS_TIDY))?;
         flag::register_usize(signal, Arc::clone(&RECEIVED), signal as usize)?;
         flag::register(signal, Arc::clone(cancel))?;
         low_level::pipe::register(signal, bell.try_clone()?)?;
@@ -31,6 +33,12 @@ pub fn cancel_on_signal(cancel: &Arc<AtomicBool>) -> io::Result<()> {
         }
     };
     std::thread::Builder::new().spawn(watch).map(drop)
+}
+
+/// From here on the run has no files to remove, so a signal ends it at once, even while it waits on a full pipe.
+pub fn nothing_to_tidy() {
+    IS_TIDY.store(true, Ordering::SeqCst);
+    die_if_signalled();
 }
 
 pub fn die_if_signalled() {

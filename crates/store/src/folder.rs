@@ -13,7 +13,7 @@ use eventrail_schema::{MANIFEST, Manifest};
 use eventrail_spec::{Fault, Run};
 
 use crate::stored_file::damaged;
-use crate::{Columns, OrderedRows, Scratch, StoredFile, disk, manifest_file};
+use crate::{Columns, OrderedRows, Scratch, StoredFile, UnsortedRows, disk, manifest_file};
 
 pub struct Folder {
     path: PathBuf,
@@ -177,18 +177,19 @@ impl StoredTable {
 
     /// As [`Self::read_in_order`], of the rows that `narrow` keeps from each batch.
     pub fn read_in_order_where(&self, narrow: impl Fn(&RecordBatch) -> Result<RecordBatch>) -> Result<RecordBatch> {
-        let rows = self.ordered_where(&Run::default(), narrow)?;
+        let run = Run::default();
+        let rows = self.unsorted_where(&run, narrow)?.sorted(&run)?;
         let (schema, batches) = (rows.schema().clone(), rows.batches().collect::<Result<Vec<_>>>()?);
         drop(rows);
         Ok(concat_batches(&schema, &batches)?)
     }
 
-    /// As [`Self::read_in_order`], with no second copy of the table.
-    pub fn ordered(&self, run: &Run) -> Result<OrderedRows> {
-        self.ordered_where(run, |batch| Ok(batch.clone()))
+    /// The first half of [`Self::read_in_order`], for a caller that needs no second copy of the table.
+    pub fn unsorted(&self, run: &Run) -> Result<UnsortedRows> {
+        self.unsorted_where(run, |batch| Ok(batch.clone()))
     }
 
-    fn ordered_where(&self, run: &Run, narrow: impl Fn(&RecordBatch) -> Result<RecordBatch>) -> Result<OrderedRows> {
+    fn unsorted_where(&self, run: &Run, narrow: impl Fn(&RecordBatch) -> Result<RecordBatch>) -> Result<UnsortedRows> {
         let mut batches = Vec::new();
         for file in &self.files {
             file.read(Columns::default(), |batch| {
@@ -197,9 +198,7 @@ impl StoredTable {
                 Ok(())
             })?;
         }
-        let mut rows = OrderedRows::new(self.schema_for_users()?, batches);
-        rows.sort(run, &self.order)?;
-        Ok(rows)
+        Ok(UnsortedRows { rows: OrderedRows::new(self.schema_for_users()?, batches), order: self.order.clone() })
     }
 
     /// The first rows as they are stored, from no more files than hold them.

@@ -14,7 +14,7 @@ mod staging;
 mod stored_file;
 
 pub use folder::{Folder, StoredTable};
-pub use ordered::OrderedRows;
+pub use ordered::{OrderedRows, UnsortedRows};
 pub use output::{Output, Table};
 pub use part::Part;
 pub use scratch::Scratch;

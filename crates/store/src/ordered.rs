@@ -31,24 +31,6 @@ impl OrderedRows {
         Self { schema, stored, places }
     }
 
-    /// A stable sort, null last. It merges the runs that are in order already, such as one user's rows.
-    pub(crate) fn sort(&mut self, run: &Run, order: &[String]) -> Result<()> {
-        let columns: Vec<usize> = order.iter().filter_map(|name| self.schema.index_of(name).ok()).collect();
-        if columns.is_empty() {
-            return Ok(());
-        }
-        let options = SortOptions { descending: false, nulls_first: false };
-        let types = columns.iter().map(|&column| self.schema.field(column).data_type().clone());
-        let converter = RowConverter::new(types.map(|kind| SortField::new_with_options(kind, options)).collect())?;
-        let mut keys = Vec::new();
-        for batch in &self.stored {
-            run.check()?;
-            keys.push(converter.convert_columns(batch.project(&columns)?.columns())?);
-        }
-        self.places.sort_by_key(|&(batch, row)| keys[batch as usize].row(row as usize));
-        Ok(())
-    }
-
     pub fn schema(&self) -> &SchemaRef {
         &self.schema
     }
@@ -64,5 +46,32 @@ impl OrderedRows {
             let places: Vec<_> = places.iter().map(|&(batch, row)| (batch as usize, row as usize)).collect();
             Ok(interleave_record_batch(&stored, &places)?)
         })
+    }
+}
+
+/// A table that has been read, and so needs its files no more.
+pub struct UnsortedRows {
+    pub(crate) rows: OrderedRows,
+    pub(crate) order: Vec<String>,
+}
+
+impl UnsortedRows {
+    /// A stable sort, null last. It merges the runs that are in order already, such as one user's rows.
+    pub fn sorted(self, run: &Run) -> Result<OrderedRows> {
+        let Self { mut rows, order } = self;
+        let columns: Vec<usize> = order.iter().filter_map(|name| rows.schema.index_of(name).ok()).collect();
+        if columns.is_empty() {
+            return Ok(rows);
+        }
+        let options = SortOptions { descending: false, nulls_first: false };
+        let types = columns.iter().map(|&column| rows.schema.field(column).data_type().clone());
+        let converter = RowConverter::new(types.map(|kind| SortField::new_with_options(kind, options)).collect())?;
+        let mut keys = Vec::new();
+        for batch in &rows.stored {
+            run.check()?;
+            keys.push(converter.convert_columns(batch.project(&columns)?.columns())?);
+        }
+        rows.places.sort_by_key(|&(batch, row)| keys[batch as usize].row(row as usize));
+        Ok(rows)
     }
 }

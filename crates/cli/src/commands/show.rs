@@ -37,13 +37,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let console = Console::start(RunArgs::default())?;
+    crate::signals::nothing_to_tidy();
     let folder = Folder::open(&args.folder)?;
     if args.verify {
         folder.verify(&console.run)?;
         console.say("every file matches the manifest");
     }
     if let Some(name) = &args.table {
-        let mut rows = folder.table(name)?.ordered(&console.run)?;
+        let mut rows = folder.table(name)?.unsorted(&console.run)?.sorted(&console.run)?;
         rows.truncate(args.rows.unwrap_or(usize::MAX));
         return console.rows(args.printing, &rows);
     }
