@@ -37,3 +37,7 @@ pub fn sessionize() -> ExitCode {
 pub fn match_pattern() -> ExitCode {
     exit::launch("match", commands::match_pattern::run)
 }
+
+pub fn retention() -> ExitCode {
+    exit::launch("retention", commands::retention::run)
+}

@@ -12,7 +12,10 @@ use crate::question::{analysis, question_of};
 
 /// Runs a question's counting code on one user. There are no rows if the input does not hold them.
 pub fn explain_question(run: &Run, input: &Input, question: &Question, user: &str) -> Result<Explained> {
-    explain_user(run, input, &*analysis(run, question)?, user)
+    match question {
+        Question::Retention(options) => crate::retention::explain(run, input, options, user),
+        _ => explain_user(run, input, &*analysis(run, question)?, user),
+    }
 }
 
 /// As [`explain_question`], of the question and the input that made a folder. That input must still be there.

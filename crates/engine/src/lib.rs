@@ -11,6 +11,7 @@ mod outcome;
 mod pattern;
 mod pipeline;
 mod question;
+mod retention;
 mod scan;
 mod sessionize;
 mod shards;
@@ -26,5 +27,6 @@ pub use pipeline::{PipelineOptions, PipelineOutcome, run_pipeline};
 #[doc(hidden)]
 pub use pipeline::{Task, Work, pipeline_tasks, task_keys};
 pub use question::ask;
+pub use retention::retention;
 pub use sessionize::sessionize;
 pub use summary::json_rows;

@@ -16,7 +16,7 @@ pub fn ask(run: &Run, input: &Input, question: &Question, destination: &Destinat
         //
         Question::Pattern(options) => crate::pattern::match_pattern(run, input, options, destination),
         //
-        // Question::Retention(options) => crate::retention::retention(run, input, options, destination),
+        Question::Retention(options) => crate::retention::retention(run, input, options, destination),
         //
         _ => Err(unknown(question).into()),
     }
@@ -29,7 +29,7 @@ pub(crate) fn analysis(run: &Run, question: &Question) -> Result<Box<dyn Analysi
         //
         Question::Pattern(options) => crate::pattern::analysis(run, options),
         //
-        // Question::Retention(options) => crate::retention::analysis(run, options),
+        Question::Retention(options) => crate::retention::analysis(run, options),
         //
         _ => Err(unknown(question).into()),
     }
@@ -48,7 +48,7 @@ pub(crate) fn result_tables(
         //
         Question::Pattern(_) => crate::pattern::aggregate(run, shards, manifest, options),
         //
-        // Question::Retention(_) => crate::retention::aggregate(run, shards, manifest, options),
+        Question::Retention(_) => crate::retention::aggregate(run, shards, manifest, options),
         //
         _ => Err(unknown(question).into()),
     }
@@ -63,6 +63,8 @@ pub(crate) fn stage_of(question: &Question) -> (Stage, &'static str) {
     match question {
         Question::Funnel(_) => (Stage::Segment, "attempts"),
         Question::Pattern(_) => (Stage::Match, "flows"),
+        // Shards may share one table of users, all of whom are then members in each.
+        Question::Retention(options) if options.users.is_some() => (Stage::Retention, "activity"),
         _ => (Stage::Retention, "members"),
     }
 }

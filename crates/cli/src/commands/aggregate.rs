@@ -33,8 +33,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let (console, options) = (Console::start(args.running)?, args.pipeline.aggregate_options(args.options)?);
-    console.answer(&args.output, &[], views::headline, |run, destination| {
+    let outcome = console.answer(&args.output, &[], views::headline, |run, destination| {
         eventrail_engine::aggregate(run, &args.folders, &options, destination)
     })?;
-    Ok(())
+    super::retention::passed(&outcome)
 }

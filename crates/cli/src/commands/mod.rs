@@ -10,6 +10,7 @@ pub mod man;
 pub mod match_pattern;
 pub mod plan;
 pub mod report;
+pub mod retention;
 pub mod run;
 pub mod segment;
 pub mod sessionize;
@@ -33,6 +34,7 @@ enum Command {
     Sessionize(sessionize::Args),
     Segment(segment::Args),
     Run(run::Args),
+    Retention(retention::Args),
     Report(report::Args),
     Aggregate(aggregate::Args),
     Match(match_pattern::Args),
@@ -51,6 +53,7 @@ pub fn run(args: Args) -> Result<()> {
         Command::Sessionize(args) => sessionize::run(args),
         Command::Segment(args) => segment::run(args),
         Command::Run(args) => run::run(args),
+        Command::Retention(args) => retention::run(args),
         Command::Report(args) => report::run(args),
         Command::Aggregate(args) => aggregate::run(args),
         Command::Match(args) => match_pattern::run(args),

@@ -1,6 +1,7 @@
 //! Headlines drawn for a terminal.
 
 pub mod funnel;
+pub mod retention;
 
 use anyhow::Result;
 use eventrail_engine::Outcome;
@@ -9,6 +10,9 @@ use eventrail_engine::Outcome;
 pub fn headline(outcome: &Outcome) -> Result<Option<String>> {
     if outcome.manifest.settings.get("step").is_some() {
         return funnel::view(outcome);
+    }
+    if outcome.manifest.settings.get("cohort").is_some() {
+        return retention::view(outcome);
     }
     Ok(None)
 }
