@@ -65,6 +65,8 @@ ROLES = {
     "hadoop_lz4_compressed": ("c1", "c0", "c1", "s"),
     "sort_columns": ("b", "a", "b", "s"),
 }
+# As the file's authors publish them. The last overflows in pyarrow.
+SPARK_INT96 = [1704141296123456, 1704070800000000, 253402225200000000, 1735599600000000, None, 9089380393200000000]
 MICROSECONDS = {None: 1, "ms": 1_000, "s": 1_000_000}
 # What `events` holds of a time that the calendar cannot: this, after the count.
 BEYOND_CALENDAR = " microseconds since 1970"
@@ -150,7 +152,7 @@ def test_every_column_has_pyarrows_values(file: Path, tmp_path: Path) -> None:
     shutil.copy(file, tmp_path / "who=u")
     flags = ["--user", "who", "--time", "none", "--order", "who", "--event-name", "row"]
     ours, table = events(tmp_path / "who=u", tmp_path / "out", *flags), as_pyarrow_reads(file)
-    theirs = rows(table)
+    theirs = [{"a": time} for time in SPARK_INT96] if file.stem == "int96_from_spark" else rows(table)
     assert len(ours) == len(theirs)
     for name in table.column_names:
         surplus = Counter(repr(row[name]) for row in theirs)

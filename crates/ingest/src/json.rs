@@ -14,16 +14,16 @@ const CUT_SHORT: Flaw = "it ends before it is complete";
 #[derive(Clone, Copy, Debug)]
 pub struct Value<'a> {
     pub written: &'a str,
-    /// Whether it is a string that holds a backslash.
-    escaped: bool,
+    /// Whether it holds a backslash, or white space outside strings, and so has to be written again.
+    is_loose: bool,
 }
 
 impl<'a> Value<'a> {
-    pub const NULL: Self = Self { written: "null", escaped: false };
+    pub const NULL: Self = Self { written: "null", is_loose: false };
 
     /// Takes text on trust. Its flaws show when its members or elements are asked for.
     pub fn container(written: &'a str) -> Self {
-        Self { written: written.trim_ascii(), escaped: false }
+        Self { written: written.trim_ascii(), is_loose: false }
     }
 
     pub fn is_string(self) -> bool {
@@ -42,14 +42,15 @@ impl<'a> Value<'a> {
         self.written == "null"
     }
 
-    /// A string's contents, and anything else but null as it is written.
+    /// A string's contents, a number's own digits, and an object or list in its most compact form.
     #[inline]
     pub fn text(self) -> Option<Cow<'a, str>> {
         let Some(contents) = self.written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
-            return (!self.is_null()).then_some(Cow::Borrowed(self.written));
+            return (!self.is_null())
+                .then(|| if self.is_loose { compact(self.written).into() } else { self.written.into() });
         };
-        // Half of a surrogate pair stays escaped: a replacement character could merge two ids.
-        let unescaped = if self.escaped { serde_json::from_str(self.written).ok() } else { None };
+        // Half of a surrogate pair stays is_loose: a replacement character could merge two ids.
+        let unescaped = if self.is_loose { serde_json::from_str(self.written).ok() } else { None };
         Some(unescaped.map_or(Cow::Borrowed(contents), Cow::Owned))
     }
 
@@ -66,15 +67,34 @@ impl<'a> Value<'a> {
     }
 }
 
+/// Sound JSON with no spacing and the fewest escapes, so that one value has one text whatever wrote it.
+fn compact(written: &str) -> String {
+    let mut scanner = Scanner::new(written);
+    let mut out = Vec::with_capacity(written.len());
+    while let Some(byte) = scanner.peek() {
+        scanner.position += 1;
+        match (byte == b'"').then(|| scanner.rest_of_string()) {
+            Some(Ok(string)) => match string.is_loose.then(|| serde_json::from_str::<String>(string.written)) {
+                Some(Ok(text)) => write_string(&text, &mut out),
+                _ => out.extend_from_slice(string.written.as_bytes()),
+            },
+            _ => out.push(byte),
+        }
+    }
+    String::from_utf8(out).unwrap_or_else(|_| written.into())
+}
+
 pub struct Scanner<'a> {
     text: &'a str,
     pub position: usize,
     depth: usize,
+    /// The position of the last white space or backslash, if that was past the start.
+    last_loose: usize,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, position: 0, depth: 0 }
+        Self { text, position: 0, depth: 0, last_loose: 0 }
     }
 
     /// The next byte that is not white space.
@@ -82,7 +102,7 @@ impl<'a> Scanner<'a> {
     pub fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.text.as_bytes().get(self.position)? {
-                b' ' | b'\t' | b'\r' | b'\n' => self.position += 1,
+                b' ' | b'\t' | b'\r' | b'\n' => (self.last_loose, self.position) = (self.position, self.position + 1),
                 byte => return Some(byte),
             }
         }
@@ -156,21 +176,21 @@ impl<'a> Scanner<'a> {
                 self.position += word.len();
             }
         }
-        Ok(Value { written: &self.text[start..self.position], escaped: false })
+        Ok(Value { written: &self.text[start..self.position], is_loose: self.last_loose > start })
     }
 
     /// From just after the opening quote.
     #[inline]
     fn rest_of_string(&mut self) -> Result<Value<'a>, Flaw> {
         let (bytes, start) = (self.text.as_bytes(), self.position - 1);
-        let mut escaped = false;
+
         loop {
             let found = crate::search::first_of(bytes, self.position, b'"', b'\\').ok_or(CUT_SHORT)?;
             if bytes[found] == b'"' {
                 self.position = found + 1;
-                return Ok(Value { written: &self.text[start..self.position], escaped });
+                return Ok(Value { written: &self.text[start..self.position], is_loose: self.last_loose > start });
             }
-            escaped = true;
+            self.last_loose = found;
             self.position = (found + 2).min(bytes.len());
         }
     }

@@ -1,5 +1,7 @@
 //! What a scan has to say of its input: the faults that stop it, and the warnings in its receipt.
 
+use std::collections::BTreeSet;
+
 use arrow::array::{Array, StringArray};
 use eventrail_schema::Receipt;
 use eventrail_spec::{Fault, StreamOptions, did_you_mean};
@@ -63,6 +65,16 @@ pub fn unknown_events(plan: &Plan, needs: &Needs, names: &StringArray) -> Vec<St
         None => format!("The data has no event `{name}`. `eventrail inspect` lists those that it has."),
     };
     unknown.filter(|name| known.insert(name)).map(warning).collect()
+}
+
+/// Amounts written as `120,50` or `$5` would otherwise fail every comparison unnoticed.
+pub fn non_numbers(plan: &Plan) -> Option<String> {
+    let tests = plan.definitions.iter().map(|(_, test)| test).chain(&plan.filters);
+    let fields: BTreeSet<&str> = tests.flat_map(|test| test.condition.fields_with_non_numbers()).collect();
+    (!fields.is_empty()).then(|| {
+        let fields = some_of(fields.into_iter());
+        format!("Some values of {fields} are not numbers like 1234.5, and were null where a condition needed one.")
+    })
 }
 
 pub fn removed_events(needs: &Needs, threads: &[&Sightings]) -> Vec<String> {

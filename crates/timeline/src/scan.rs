@@ -182,6 +182,7 @@ impl Scan {
         let own = plan.analyses.iter().enumerate().map(|(index, asked)| {
             let (mut receipt, seen) = (receipt.clone(), sightings.iter().map(|lanes| &lanes[index]));
             receipt.warnings.extend(review::unknown_events(plan, &asked.needs, names));
+            receipt.warnings.extend(review::non_numbers(plan));
             receipt.warnings.extend(review::removed_events(&asked.needs, &seen.collect::<Vec<_>>()));
             receipt
         });

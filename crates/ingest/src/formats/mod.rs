@@ -118,6 +118,10 @@ fn open_text(stream: Stream, format: Option<InputFormat>, origin: &Origin) -> Re
             .help("if it is UTF-16 with no byte order mark, give --encoding utf-16le; if it is not a log, leave it out")
             .into());
     }
+    // A comment or a fence above JSON is then refused as a bad record, which says more than a CSV's missing columns.
+    let is_comment = |line: &&[u8]| [&b"#"[..], b"//", b"```"].iter().any(|mark| line.starts_with(mark));
+    let comments = head.split_inclusive(|&byte| byte == chunks.newline).take_while(is_comment);
+    let head = &head[comments.map(<[u8]>::len).sum()..];
     let after_bracket = head.strip_prefix(b"[").map(<[u8]>::trim_ascii_start);
     let looks_like_json = head.starts_with(b"{") || matches!(after_bracket, Some([] | [b'{' | b']' | b'[', ..]));
     let has_csv_flags = origin.rules.delimiter.is_some() && !origin.rules.options.columns.is_empty();

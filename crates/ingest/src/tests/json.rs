@@ -38,6 +38,21 @@ fn a_skipped_record_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_nested_value_has_one_text_however_it_is_spaced_or_escaped() {
+    for value in [r#"{"k":["é \"/",1.50]}"#, r#"{ "\u006b" : [ "\u00e9 \"\/",	1.50 ] }"#] {
+        let rows = file(format!(r#"{{"user": "u", "time": "2025-01-01", "event": "a", "p": {value}}}"#)).rows();
+        assert_eq!(rows, [r#"u 2025-01-01T00:00:00Z a p={"k":["é \"/",1.50]}"#]);
+    }
+}
+
+#[test]
+fn a_comment_above_the_records_is_a_bad_row() {
+    let input = file(format!("// exported today\n{FIRST}\n{SECOND}\n"));
+    input.fails(&["line 1", "not a JSON object"]);
+    assert_eq!(input.options(json!({"skip_bad_rows": true})).rows(), ROWS);
+}
+
+#[test]
 fn nesting_past_the_limit_is_refused() {
     file(format!("{FIRST}\n{{\"deep\": {}}}", "[".repeat(1_000_000))).fails(&["line 2", "100 levels"]);
 }

@@ -54,6 +54,7 @@ fn what_is_not_a_time_is_refused_with_the_cause() {
         ("31/01/25", "--time-format"),
         ("20250131", "%Y%m%d"),
         ("100", "--time-unit"),
+        ("45688.375", "count of days"),
         ("1.73836E+12", "spreadsheet"),
     ] {
         file(log(&[text])).fails(&["line 2", text, word]);

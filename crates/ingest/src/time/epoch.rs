@@ -58,6 +58,11 @@ impl Epoch {
         })
     }
 
+    /// Whether it is in 1990-2100 as days since 1900.
+    pub fn is_like_serial(self) -> bool {
+        (32_874..73_416).contains(&self.whole)
+    }
+
     /// In microseconds, rounded down, given an index in [`UNITS`]. It saturates far outside the calendar.
     #[inline]
     pub fn micros(self, unit: usize) -> i64 {

@@ -34,6 +34,8 @@ pub enum Unreadable {
     /// It has day and month the other way round from this value of the column.
     Contradicts(String),
     NoUnit,
+    /// A number that would be a recent date as a spreadsheet counts days.
+    Serial,
     Rounded,
     OutOfRange,
     NotInFormat(String),
@@ -63,6 +65,10 @@ impl Unreadable {
             Self::NoUnit => (
                 "as seconds, milliseconds, microseconds or nanoseconds since 1970, it is outside 1990-2100".into(),
                 "give --time-unit s|ms|us|ns, or for a date in digits a layout such as --time-format %Y%m%d",
+            ),
+            Self::Serial => (
+                "it looks like a spreadsheet's count of days".into(),
+                "format the column as dates and save it again; if it is a count since 1970, give --time-unit",
             ),
             Self::Rounded => (
                 "a spreadsheet has rounded it to a few digits".into(),
@@ -190,7 +196,9 @@ impl<'a> TimeReader<'a> {
         if let Some(unit) = self.unit {
             return Ok(epoch.micros(unit));
         }
-        let unit = epoch.likely_unit().ok_or(Unreadable::NoUnit)?;
+        let unit = epoch
+            .likely_unit()
+            .ok_or_else(|| if epoch.is_like_serial() { Unreadable::Serial } else { Unreadable::NoUnit })?;
         self.units_found |= 1 << unit;
         Ok(epoch.micros(unit))
     }

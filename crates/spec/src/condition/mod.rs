@@ -10,6 +10,9 @@ mod tests;
 mod tokens;
 mod tree;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::Fault;
 use tree::{Node, Row};
 
@@ -18,13 +21,14 @@ use tree::{Node, Row};
 pub struct Condition {
     root: Node,
     fields: Vec<String>,
+    non_numbers: Arc<[AtomicBool]>,
 }
 
 impl Condition {
     /// `flag` is the place that errors name.
     pub fn parse(flag: &str, text: &str) -> Result<Self, Fault> {
         let (root, fields) = parser::parse(text).map_err(|mistake| mistake.into_fault(flag, text))?;
-        Ok(Self { root, fields })
+        Ok(Self { root, non_numbers: fields.iter().map(|_| AtomicBool::default()).collect(), fields })
     }
 
     /// Each property or dotted path that it reads, once.
@@ -34,7 +38,13 @@ impl Condition {
 
     /// Whether it is true of a row: neither false nor null. `field` takes an index into [`Self::fields`].
     pub fn holds<'a>(&self, event: &str, field: &dyn Fn(usize) -> Option<&'a str>) -> bool {
-        self.root.truth(&Row { event, field }) == Some(true)
+        self.root.truth(&Row { event, field, non_numbers: &self.non_numbers }) == Some(true)
+    }
+
+    /// The fields in which [`Self::holds`] has so far met text that it needed as a number, and so took as null.
+    pub fn fields_with_non_numbers(&self) -> impl Iterator<Item = &str> {
+        let met = self.fields.iter().zip(&*self.non_numbers).filter(|(_, met)| met.load(Ordering::Relaxed));
+        met.map(|(field, _)| field.as_str())
     }
 
     /// Whether it holds, if the event's name alone settles that.

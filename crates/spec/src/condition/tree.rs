@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::value::RawValue;
 
@@ -11,6 +12,8 @@ use super::number::Number;
 pub(super) struct Row<'r, 'a> {
     pub event: &'r str,
     pub field: &'r dyn Fn(usize) -> Option<&'a str>,
+    /// For each field, whether a value that is not a number has been compared with one.
+    pub non_numbers: &'r [AtomicBool],
 }
 
 #[derive(Clone, Debug)]
@@ -145,7 +148,19 @@ impl Literal {
     }
 }
 
+fn is_not_a_number(value: &str) -> bool {
+    !value.is_empty() && !value.starts_with('[') && Number::read(value).is_none()
+}
+
 impl Test {
+    fn wants_a_number(&self) -> bool {
+        match self {
+            Self::Compare(_, literal) | Self::Between(literal, _) => matches!(literal, Literal::Number(_)),
+            Self::In { numbers, .. } => !numbers.is_empty(),
+            Self::Like { .. } => false,
+        }
+    }
+
     fn of_one(&self, value: &str) -> Option<bool> {
         match self {
             Self::Compare(comparison, literal) => literal.order_of(value).map(|order| comparison.accepts(order)),
@@ -245,7 +260,18 @@ impl Node {
             Self::Any(parts) => any(parts.iter().map(|part| part.truth(row))),
             Self::Not(inner) => not(inner.truth(row)),
             Self::IsNull(subject) => Some(subject.value(row).is_none()),
-            Self::Test(subject @ Subject::Field(_), test) => test.of_value_or_list(subject.value(row)?),
+            Self::Test(Subject::Field(field), test) => {
+                let value = (row.field)(*field)?;
+                let truth = test.of_value_or_list(value);
+                if truth.is_none()
+                    && test.wants_a_number()
+                    && is_not_a_number(value)
+                    && !row.non_numbers[*field].load(Relaxed)
+                {
+                    row.non_numbers[*field].store(true, Relaxed);
+                }
+                truth
+            }
             Self::Test(subject, test) => test.of_one(subject.value(row)?),
             Self::Columns(left, comparison, right) => {
                 left.any_element(row, |left| right.any_element(row, |right| Some(comparison.of_columns(left, right))))
@@ -260,7 +286,7 @@ impl Node {
             Self::Not(inner) => inner.possible(event).negated(),
             Self::IsNull(subject) | Self::Test(subject, _) if subject.is_field() => Possible::ANYTHING,
             Self::Columns(left, _, right) if left.is_field() || right.is_field() => Possible::ANYTHING,
-            _ => Possible::only(self.truth(&Row { event, field: &|_| None })),
+            _ => Possible::only(self.truth(&Row { event, field: &|_| None, non_numbers: &[] })),
         }
     }
 
