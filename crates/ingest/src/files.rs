@@ -4,18 +4,19 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use eventrail_spec::{Fault, Run};
-use twox_hash::XxHash3_128;
 
+use crate::fingerprint::Fingerprint;
 use crate::handle::Handle;
 use crate::words::printable;
 
 const STANDARD_INPUT: &str = "-";
 /// What Hive and Spark call the folder of rows whose key is null.
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
-const COPY_BYTES: usize = 256 << 10;
+const COPY_BYTES: usize = 64 << 10;
 
 /// One file to read.
 pub struct RawFile {
@@ -26,6 +27,7 @@ pub struct RawFile {
     pub size: u64,
     /// A copy of what can be read only once.
     spool: Option<Handle>,
+    fingerprint: Arc<Fingerprint>,
 }
 
 impl RawFile {
@@ -37,6 +39,7 @@ impl RawFile {
                 path: path.into(),
                 size: spool.size(),
                 spool: Some(spool),
+                fingerprint: Arc::default(),
             });
         }
         let cannot = |error| cannot_open(path, &error);
@@ -47,14 +50,20 @@ impl RawFile {
             path: std::path::absolute(path).map_err(cannot)?,
             size: spool.as_ref().map_or(metadata.len(), Handle::size),
             spool,
+            fingerprint: Arc::default(),
         })
     }
 
     pub fn open(&self) -> Result<Handle> {
-        match &self.spool {
-            Some(spool) => Ok(spool.reopened()),
-            None => open(&self.path),
+        Ok(self.spool.clone().map_or_else(|| open(&self.path), Ok)?.feeding(&self.fingerprint))
+    }
+
+    /// Reads whatever has not yet been read in order.
+    pub fn fingerprint(&self, run: &Run) -> Result<String> {
+        if self.fingerprint.length() < self.size {
+            pour(run, self.open()?.reader(self.fingerprint.length()), |_| Ok(()))?;
         }
+        Ok(self.fingerprint.text())
     }
 
     /// The `key=value` folders above the file. Of two with one key, the inner one holds.
@@ -121,16 +130,8 @@ pub fn spool(run: &Run, stream: impl Read) -> Result<Handle> {
 
 /// XXH3-128 of a file's contents, in hex.
 pub fn fingerprint(path: &Path) -> Result<String> {
-    fingerprint_of(&Run::default(), &open(path)?)
-}
-
-pub fn fingerprint_of(run: &Run, handle: &Handle) -> Result<String> {
-    let mut hasher = XxHash3_128::new();
-    pour(run, handle.reader(0), |bytes| {
-        hasher.write(bytes);
-        Ok(())
-    })?;
-    Ok(format!("{:032x}", hasher.finish_128()))
+    let run = Run::default();
+    RawFile::new(&run, path)?.fingerprint(&run)
 }
 
 /// The files that these paths, folders and globs stand for, each once, as absolute paths.

@@ -9,21 +9,24 @@ use bytes::Bytes;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
+use crate::fingerprint::Fingerprint;
+
 #[derive(Clone)]
 pub struct Handle {
     file: Arc<File>,
     size: u64,
     bytes_read: Arc<AtomicU64>,
+    fingerprint: Option<Arc<Fingerprint>>,
 }
 
 impl Handle {
     pub fn new(file: File) -> io::Result<Self> {
-        Ok(Self { size: file.metadata()?.len(), file: Arc::new(file), bytes_read: Arc::default() })
+        Ok(Self { size: file.metadata()?.len(), file: Arc::new(file), bytes_read: Arc::default(), fingerprint: None })
     }
 
-    /// The same file, with a new count of bytes read.
-    pub fn reopened(&self) -> Self {
-        Self { bytes_read: Arc::default(), ..self.clone() }
+    /// The same file, with a new count of bytes read, which are also offered to the fingerprint.
+    pub fn feeding(self, fingerprint: &Arc<Fingerprint>) -> Self {
+        Self { bytes_read: Arc::default(), fingerprint: Some(fingerprint.clone()), ..self }
     }
 
     pub fn size(&self) -> u64 {
@@ -52,6 +55,9 @@ impl Read for HandleReader {
         let length = std::os::unix::fs::FileExt::read_at(&*self.handle.file, buffer, self.position)?;
         #[cfg(windows)]
         let length = std::os::windows::fs::FileExt::seek_read(&*self.handle.file, buffer, self.position)?;
+        if let Some(fingerprint) = &self.handle.fingerprint {
+            fingerprint.offer(self.position, &buffer[..length]);
+        }
         self.position += length as u64;
         self.handle.bytes_read.fetch_add(length as u64, Ordering::Relaxed);
         Ok(length)

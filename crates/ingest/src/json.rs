@@ -43,15 +43,14 @@ impl<'a> Value<'a> {
     }
 
     /// A string's contents, a number's own digits, and an object or list in its most compact form.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Option<Cow<'a, str>> {
-        let Some(contents) = self.written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
-            return (!self.is_null())
-                .then(|| if self.is_loose { compact(self.written).into() } else { self.written.into() });
-        };
-        // Half of a surrogate pair stays is_loose: a replacement character could merge two ids.
-        let unescaped = if self.is_loose { serde_json::from_str(self.written).ok() } else { None };
-        Some(unescaped.map_or(Cow::Borrowed(contents), Cow::Owned))
+        match self.written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(contents) if self.is_loose => Some(unescaped(self.written).map_or(contents.into(), Cow::Owned)),
+            Some(contents) => Some(contents.into()),
+            None if self.is_loose => Some(compact(self.written).into()),
+            None => (!self.is_null()).then_some(self.written.into()),
+        }
     }
 
     pub fn members(self) -> Result<Vec<(Cow<'a, str>, Self)>, Flaw> {
@@ -67,6 +66,12 @@ impl<'a> Value<'a> {
     }
 }
 
+/// None if it has half of a surrogate pair, which stays escaped: a replacement character could merge two ids.
+#[inline(never)]
+fn unescaped(string: &str) -> Option<String> {
+    serde_json::from_str(string).ok()
+}
+
 /// Sound JSON with no spacing and the fewest escapes, so that one value has one text whatever wrote it.
 fn compact(written: &str) -> String {
     let mut scanner = Scanner::new(written);
@@ -74,8 +79,8 @@ fn compact(written: &str) -> String {
     while let Some(byte) = scanner.peek() {
         scanner.position += 1;
         match (byte == b'"').then(|| scanner.rest_of_string()) {
-            Some(Ok(string)) => match string.is_loose.then(|| serde_json::from_str::<String>(string.written)) {
-                Some(Ok(text)) => write_string(&text, &mut out),
+            Some(Ok(string)) => match string.is_loose.then(|| unescaped(string.written)) {
+                Some(Some(text)) => write_string(&text, &mut out),
                 _ => out.extend_from_slice(string.written.as_bytes()),
             },
             _ => out.push(byte),
@@ -180,7 +185,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// From just after the opening quote.
-    #[inline]
+    #[inline(always)]
     fn rest_of_string(&mut self) -> Result<Value<'a>, Flaw> {
         let (bytes, start) = (self.text.as_bytes(), self.position - 1);
 

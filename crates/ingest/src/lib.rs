@@ -8,6 +8,7 @@ mod batch;
 mod block;
 mod files;
 mod findings;
+mod fingerprint;
 mod formats;
 mod handle;
 mod json;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use eventrail_schema::InputFile;
 use eventrail_spec::{Fault, Run, Source};
 
-use crate::files::{RawFile, find, fingerprint_of};
+use crate::files::{RawFile, find};
 use crate::origin::{Origin, Pass};
 use crate::roles::Role;
 use crate::rows::Rows;
@@ -84,7 +84,7 @@ impl Reader {
     pub fn fingerprints(&self, run: &Run) -> Result<Vec<InputFile>> {
         let add = |done: &mut Vec<_>, index: usize| {
             let file = &self.files[index].1;
-            done.push((index, InputFile { path: file.path.clone(), fingerprint: fingerprint_of(run, &file.open()?)? }));
+            done.push((index, InputFile { path: file.path.clone(), fingerprint: file.fingerprint(run)? }));
             Ok(())
         };
         let mut all = run.parallel(self.files.len(), || Ok(Vec::new()), add)?.concat();

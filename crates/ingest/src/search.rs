@@ -1,4 +1,4 @@
-//! Finds the end of a short field, where a call to `memchr` would cost more than the search.
+//! Searches and compares short text, where a call to `memchr` or `memcmp` would cost more than the work.
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 /// Past this many bytes, the field is long enough for `memchr`.
@@ -23,8 +23,30 @@ pub fn first_of(bytes: &[u8], start: usize, a: u8, b: u8) -> Option<usize> {
     memchr::memchr2(a, b, bytes.get(position..)?).map(|found| position + found)
 }
 
+#[inline(always)]
+pub fn is_same(a: &str, b: &str) -> bool {
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    match a.len() {
+        length if length != b.len() => false,
+        4..8 => a.first_chunk::<4>() == b.first_chunk() && a.last_chunk::<4>() == b.last_chunk(),
+        8..=16 => a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk(),
+        _ => a == b,
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_change_at_any_place_is_seen() {
+        for length in 0..20 {
+            let text = "a".repeat(length);
+            assert!(super::is_same(&text, &text) && !super::is_same(&text, &format!("{text}a")));
+            for place in 0..length {
+                assert!(!super::is_same(&text, &format!("{}b{}", &text[..place], &text[place + 1..])));
+            }
+        }
+    }
+
     #[test]
     fn it_finds_what_a_plain_search_finds() {
         let mut random = fastrand::Rng::with_seed(1);

@@ -2,12 +2,16 @@
 //!
 //! Chunks have one size whatever the budget or the threads, so that nothing found in one depends on those.
 
+use std::borrow::Cow;
 use std::io::Read;
+use std::sync::Arc;
 
 use anyhow::Result;
+use arrow::array::{ArrayRef, NullBufferBuilder, StringArray};
+use arrow::buffer::{Buffer, OffsetBuffer};
 use eventrail_spec::Fault;
 
-use super::Stream;
+use super::{Stream, batch_rows};
 use crate::block::{BadRow, MALFORMED};
 use crate::limits::RECORD_BYTES;
 use crate::origin::Origin;
@@ -102,6 +106,25 @@ impl Chunks {
             .at_line(self.next_line, format!("a record is longer than {} MiB", RECORD_BYTES >> 20))
             .help("look for a quote or a bracket that is never closed, or for a file that is not a log")
     }
+}
+
+/// Fewer than other formats take, so that a block's text is still in the cache when each column is cut from it.
+pub fn block_rows(origin: &Origin, row_bytes: usize) -> usize {
+    batch_rows(origin, row_bytes).min(2_048)
+}
+
+/// Joining the values first, and checking them as one, is quicker than a builder's work for each.
+#[inline]
+pub fn text_array<'a>(rows: usize, values: impl Iterator<Item = Option<Cow<'a, str>>>) -> ArrayRef {
+    let (mut bytes, mut ends, mut nulls) =
+        (Vec::with_capacity(rows * 16), Vec::with_capacity(rows + 1), NullBufferBuilder::new(rows));
+    ends.push(0);
+    for value in values {
+        nulls.append(value.is_some());
+        bytes.extend_from_slice(value.as_deref().unwrap_or_default().as_bytes());
+        ends.push(bytes.len() as i32);
+    }
+    Arc::new(StringArray::new(OffsetBuffer::new(ends.into()), Buffer::from_vec(bytes), nulls.finish()))
 }
 
 pub fn count(byte: u8, bytes: &[u8]) -> u64 {

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{ArrayRef, StringViewBuilder};
 
-use super::chunks::{Chunk, Chunks, Text, bad_row, count};
-use super::{CELL_BYTES, Feed, Piece, batch_rows};
+use super::chunks::{Chunk, Chunks, Text, bad_row, block_rows, count, text_array};
+use super::{CELL_BYTES, Feed, Piece};
 use crate::block::{BadRow, Block, RowNumbers};
 use crate::json::{Flaw, Scanner, Value};
 use crate::limits::COLUMNS;
 use crate::origin::Origin;
 use crate::plan::Plan;
 use crate::roles::NamedBy;
+use crate::search::{first_of, is_same};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout {
@@ -95,7 +95,7 @@ fn whole_objects(bytes: &[u8]) -> Option<usize> {
                 end = if depth == 0 { Some(position) } else { end };
             }
             _ => loop {
-                let Some(found) = crate::search::first_of(bytes, position, b'"', b'\\') else { return end };
+                let Some(found) = first_of(bytes, position, b'"', b'\\') else { return end };
                 position = (found + 1 + usize::from(bytes[found] == b'\\')).min(bytes.len());
                 if bytes[found] == b'"' {
                     break;
@@ -141,7 +141,7 @@ impl<'a> Table<'a> {
     #[inline]
     fn set(&mut self, place: usize, key: Value<'a>, value: Value<'a>) {
         let column = match self.expected.get(place) {
-            Some(&(expected, column)) if expected == key.written => column,
+            Some(&(expected, column)) if is_same(expected, key.written) => column,
             _ if self.keys.len() > COLUMNS => return,
             _ => self.look_up(place, key),
         };
@@ -212,7 +212,7 @@ impl Records {
     fn take_apart(&self, place: &mut Place) -> Result<Table<'_>> {
         let text = self.text.text.as_str();
         let mut table = Table::default();
-        let mut most_rows = batch_rows(&self.origin, 0);
+        let mut most_rows = block_rows(&self.origin, 0);
         while place.position < text.len() && table.lines.len() + table.bad.len() < most_rows {
             let rest = &text[place.position..];
             let keys = table.keys.len();
@@ -243,7 +243,7 @@ impl Records {
             }
             if table.keys.len() > keys {
                 self.origin.check_width(table.keys.len())?;
-                most_rows = batch_rows(&self.origin, table.keys.len() * (CELL_BYTES + size_of::<Value>()));
+                most_rows = block_rows(&self.origin, table.keys.len() * (CELL_BYTES + size_of::<Value>()));
             }
         }
         Ok(table)
@@ -263,12 +263,7 @@ impl Records {
         let table = self.take_apart(&mut place)?;
         let plan = Plan::new(&self.origin, table.keys.iter().map(String::as_str));
         let rows = table.lines.len();
-        let column = |values: &Vec<Value>| {
-            let mut texts = StringViewBuilder::with_capacity(rows);
-            values.iter().for_each(|value| texts.append_option(value.text()));
-            (values.len()..rows).for_each(|_| texts.append_null());
-            Arc::new(texts.finish()) as ArrayRef
-        };
+        let column = |values: &Vec<Value>| text_array(rows, (0..rows).map(|row| values.get(row)?.text()));
         let columns = table.columns.iter().zip(&plan.uses).map(|(values, &uses)| (uses > 0).then(|| column(values)));
         let block =
             Block { columns: columns.collect(), plan, rows, numbers: RowNumbers::Lines(table.lines), bad: table.bad };

@@ -2,11 +2,11 @@ use std::sync::Arc;
 
 use arrow::array::{Int32Array, Int64Array, StringArray};
 use arrow::datatypes::DataType;
-use eventrail_spec::Zone;
+use eventrail_spec::{Source, Zone};
 use serde_json::json;
 
-use super::{file, files, gzip, parquet, zip};
-use crate::read_table;
+use super::{Read, file, files, gzip, parquet, zip};
+use crate::{Reader, Request, read_table};
 
 const LOG: &str = "user,time,event\nu1,2025-01-01,a\n";
 const ROW: &str = "u1 2025-01-01T00:00:00Z a";
@@ -80,6 +80,24 @@ fn a_compressed_file_cut_anywhere_is_an_error_that_names_it() {
         }
     }
     files().with("a.csv", LOG).with("cut.csv.gz", "").fails(&["cut.csv.gz", "empty"]);
+}
+
+#[test]
+fn a_fingerprint_is_the_whole_files_hash_however_it_was_read() {
+    let typed = parquet(
+        vec![("user", Arc::new(Int64Array::from(vec![7]))), ("time", Arc::new(Int64Array::from(vec![1 << 30])))],
+        1,
+    );
+    for bytes in [LOG.into(), gzip(LOG), zip(&[("a", LOG.as_bytes())]), typed, Vec::new()] {
+        let input = files().with("event=a/log", &bytes);
+        let reader =
+            Reader::open(&input.run, &[Source::new(&input.paths, Default::default())], Request::default()).unwrap();
+        for _ in 0..2 {
+            reader.read(&input.run, || Ok(Read::default())).unwrap();
+            let expected = format!("{:032x}", twox_hash::XxHash3_128::oneshot(&bytes));
+            assert_eq!(reader.fingerprints(&input.run).unwrap()[0].fingerprint, expected);
+        }
+    }
 }
 
 #[test]

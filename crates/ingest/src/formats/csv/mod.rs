@@ -6,13 +6,12 @@ mod split;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{ArrayRef, StringViewBuilder};
 
 use self::header::Header;
 pub use self::split::Delimiter;
 use self::split::{Cell, Dialect, Flaw, Record};
-use super::chunks::{Chunk, Chunks, Text, bad_row};
-use super::{CELL_BYTES, Empty, Feed, Piece, batch_rows};
+use super::chunks::{Chunk, Chunks, Text, bad_row, block_rows, text_array};
+use super::{CELL_BYTES, Empty, Feed, Piece};
 use crate::block::{BadRow, Block, RowNumbers};
 use crate::origin::Origin;
 use crate::plan::Plan;
@@ -79,7 +78,7 @@ fn blocks(layout: Arc<Layout>, chunk: Chunk) -> impl Iterator<Item = Result<Bloc
 impl Layout {
     fn read(&self, text: &Text, position: &mut usize, next_line: &mut u64) -> Block {
         let (origin, width, bytes) = (&self.plan.origin, self.header.len(), text.text.as_bytes());
-        let most_rows = batch_rows(origin, width * (CELL_BYTES + size_of::<Cell>()));
+        let most_rows = block_rows(origin, width * (CELL_BYTES + size_of::<Cell>()));
         let mut cells = Vec::with_capacity((most_rows * width).min(bytes.len() - *position + 1));
         let (mut lines, mut bad) = (Vec::new(), Vec::new());
         while *position < bytes.len() && lines.len() + bad.len() < most_rows {
@@ -149,11 +148,8 @@ impl Layout {
 
     fn block(&self, text: &str, cells: &[Cell], lines: Vec<u64>, bad: Vec<BadRow>) -> Block {
         let column = |column: usize| {
-            let mut texts = StringViewBuilder::with_capacity(lines.len());
-            for row in cells.chunks_exact(self.header.len()) {
-                if row[column].is_empty() { texts.append_null() } else { texts.append_value(row[column].text(text)) }
-            }
-            Arc::new(texts.finish()) as ArrayRef
+            let cells = cells.iter().skip(column).step_by(self.header.len());
+            text_array(lines.len(), cells.map(|cell| (!cell.is_empty()).then(|| cell.text(text))))
         };
         let columns =
             self.plan.uses.iter().enumerate().map(|(index, &uses)| (uses > 0).then(|| column(index))).collect();

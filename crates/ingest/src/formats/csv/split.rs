@@ -71,11 +71,16 @@ impl Cell {
         self.start == self.end
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(self, text: &str) -> Cow<'_, str> {
         let written = &text[self.start as usize..self.end as usize];
-        if self.has_doubled_quotes { written.replace("\"\"", "\"").into() } else { written.into() }
+        if self.has_doubled_quotes { undoubled(written).into() } else { written.into() }
     }
+}
+
+#[inline(never)]
+fn undoubled(written: &str) -> String {
+    written.replace("\"\"", "\"")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
