@@ -171,20 +171,28 @@ struct Listing {
 
 impl Listing {
     fn add(&mut self, path: &Path) -> Result<()> {
-        let cannot = |error| cannot_open(path, &error);
-        let is_folder = fs::metadata(path).map_err(cannot)?.is_dir();
+        let is_folder = fs::metadata(path).map_err(|error| cannot_open(path, &error))?.is_dir();
         // A pipe has no real path.
-        if !self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.into())) {
+        self.add_real(path, &fs::canonicalize(path).unwrap_or_else(|_| path.into()), is_folder)
+    }
+
+    fn add_real(&mut self, path: &Path, real: &Path, is_folder: bool) -> Result<()> {
+        if !self.seen.insert(real.into()) {
             return Ok(());
         }
         if !is_folder {
             self.files.push(path.into());
             return Ok(());
         }
-        let names = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-        let mut names: Vec<_> = names.map_err(cannot)?;
-        names.sort();
-        names.iter().filter(|name| !is_hidden(&name.to_string_lossy())).try_for_each(|name| self.add(&path.join(name)))
+        let named = |entry: fs::DirEntry| Ok((entry.file_name(), entry.file_type()?));
+        let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| entry.and_then(named)).collect());
+        let mut entries: Vec<_> = entries.map_err(|error| cannot_open(path, &error))?;
+        entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+        // Only a link needs the system to say where it leads, which costs a call for every folder on the way.
+        entries.iter().filter(|(name, _)| !is_hidden(&name.to_string_lossy())).try_for_each(|(name, kind)| {
+            let path = path.join(name);
+            if kind.is_symlink() { self.add(&path) } else { self.add_real(&path, &real.join(name), kind.is_dir()) }
+        })
     }
 
     fn add_matches(&mut self, pattern: &str) -> Result<()> {

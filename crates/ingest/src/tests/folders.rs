@@ -50,6 +50,16 @@ fn hidden_files_are_passed_over_and_no_file_is_read_twice() {
     assert_eq!(input.rows(), [ROW]);
 }
 
+#[cfg(unix)]
+#[test]
+fn links_neither_repeat_a_file_nor_loop() {
+    let input = files().with("b/log.csv", LOG);
+    for (link, target) in [("a.csv", "b/log.csv"), ("b/up", ".."), ("c", "b")] {
+        std::os::unix::fs::symlink(target, input.folder.path().join(link)).unwrap();
+    }
+    assert_eq!(input.rows(), [ROW]);
+}
+
 #[test]
 fn a_path_that_gives_no_file_is_an_error() {
     files().with("_SUCCESS", "").fails(&["no files"]);
