@@ -1,13 +1,15 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BinaryArray, Date32Array, Float64Array, Int64Array, RecordBatch, StringArray, StructArray,
+    ArrayRef, BinaryArray, Date32Array, Float64Array, Int64Array, ListArray, RecordBatch, StringArray, StructArray,
     TimestampMicrosecondArray, TimestampNanosecondArray, UInt64Array,
 };
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::{DataType, Field, Int64Type as ArrowInt64};
 use arrow::ipc::writer::{FileWriter, StreamWriter};
 use eventrail_spec::DAY;
+use parquet::arrow::ArrowWriter;
 use parquet::data_type::{Int96, Int96Type};
+use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use serde_json::json;
@@ -81,6 +83,44 @@ fn rows_are_numbered_across_groups_and_a_missing_name_is_found_though_names_are_
     let mut input = file(parquet(columns, 2));
     input.request.names = false;
     assert_eq!(input.read().rejects, [(2, "no user"), (4, "no event"), (5, "no event")]);
+}
+
+#[test]
+fn a_group_gives_the_same_rows_however_threads_and_memory_cut_it() {
+    const ROWS: usize = 1_500;
+    let text = |value: &dyn Fn(usize) -> Option<String>| Arc::new((0..ROWS).map(value).collect::<StringArray>()) as _;
+    let list = |row: usize| (0..row % 3).map(move |item| Some((row + item) as i64));
+    let names = ["p1", "p2", "p3", "p4", "p5", "p6", "p7"];
+    for (has_lists, version) in [(false, WriterVersion::PARQUET_2_0), (true, WriterVersion::PARQUET_1_0)] {
+        let mut columns: Vec<(&str, ArrayRef)> = vec![
+            ("user", text(&|row| (row % 400 != 399).then(|| format!("u{row:04}")))),
+            ("time", instants(&[0; ROWS])),
+            ("event", text(&|row| Some(format!("e{}", row % 5)))),
+        ];
+        let value = |row: usize, step: usize| (row % 7 != step).then(|| format!("value-{}", row / (step * step + 1)));
+        columns.extend(names.iter().zip(0..).map(|(&name, step)| (name, text(&|row| value(row, step)))));
+        let lists = ListArray::from_iter_primitive::<ArrowInt64, _, _>((0..ROWS).map(|row| Some(list(row))));
+        columns.extend(has_lists.then(|| ("q", Arc::new(lists) as ArrayRef)));
+        let expected = (0..ROWS).filter(|row| row % 400 != 399).map(|row| {
+            let cells = names.iter().zip(0..).filter_map(|(name, step)| Some(format!(" {name}={}", value(row, step)?)));
+            let list = has_lists.then(|| format!(" q={}", json!(list(row).collect::<Vec<_>>())));
+            format!("u{row:04} 2025-01-01T00:00:00Z e{}{}", row % 5, cells.chain(list).collect::<String>())
+        });
+        let expected: Vec<String> = expected.collect();
+
+        let batch = RecordBatch::try_from_iter(columns).unwrap();
+        let pages = WriterProperties::builder().set_writer_version(version).set_write_batch_size(64);
+        let pages = pages.set_data_page_row_count_limit(64).set_dictionary_page_size_limit(12_000).build();
+        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(pages)).unwrap();
+        writer.write(&batch).unwrap();
+        let mut input = file(writer.into_inner().unwrap());
+        for (threads, memory) in [(1, 1 << 30), (3, 1 << 30), (1, 1), (3, 1)] {
+            (input.run.threads, input.run.memory) = (threads, memory);
+            let read = input.read();
+            assert_eq!(read.rows, expected);
+            assert_eq!(read.rejects, [(400, "no user"), (800, "no user"), (1_200, "no user")]);
+        }
+    }
 }
 
 #[test]

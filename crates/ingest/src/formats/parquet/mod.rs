@@ -1,25 +1,24 @@
 //! Parquet: a row group at a time, decoding only the columns that are needed, each in its cheapest form.
 
 mod footer;
+mod group;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{ArrayRef, Int64Array, new_empty_array};
+use arrow::array::{Int64Array, new_empty_array};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, FieldRef, Schema};
+use arrow::datatypes::{DataType, FieldRef};
 use eventrail_schema::columns::time_type;
 use eventrail_spec::{DAY, Fault};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::{Encoding, Type};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::basic::Type;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::statistics::Statistics;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::{CELL_BYTES, Feed, Piece, batch_rows, guarded};
+use self::group::Group;
+use super::{Feed, Piece, guarded};
 use crate::block::{Block, RowNumbers};
 use crate::handle::Handle;
 use crate::limits::RECORD_BYTES;
@@ -27,9 +26,6 @@ use crate::origin::Origin;
 use crate::plan::Plan;
 use crate::roles::Role;
 use crate::time::TimeReader;
-
-/// A row group of more rows than this is decoded by one thread at a time, and its batches are shared among all.
-const LARGE_GROUP: i64 = 2 << 20;
 
 struct ParquetFile {
     handle: Handle,
@@ -44,7 +40,8 @@ struct Groups {
     file: Arc<ParquetFile>,
     next_group: usize,
     next_row: u64,
-    large: Option<Group>,
+    /// What is left of the last group.
+    stretches: Box<dyn Iterator<Item = Piece> + Send>,
     is_announced: bool,
 }
 
@@ -71,7 +68,13 @@ pub fn open(handle: Handle, origin: &Origin) -> Result<Box<dyn Feed>> {
     let names = || fields.iter().map(|field| field.name().as_str());
     let plan = Plan::new(&origin.settled(names(), true)?, names());
     let file = Arc::new(ParquetFile { handle, metadata: loaded.metadata().clone(), fields, leaves, plan });
-    Ok(Box::new(Groups { file, next_group: 0, next_row: 1, large: None, is_announced: false }))
+    Ok(Box::new(Groups {
+        file,
+        next_group: 0,
+        next_row: 1,
+        stretches: Box::new(std::iter::empty()),
+        is_announced: false,
+    }))
 }
 
 /// INT96 is an instant. As nanoseconds, which is the default, it would wrap outside the years 1677 to 2262.
@@ -90,10 +93,9 @@ impl Feed for Groups {
     fn next(&mut self) -> Result<Option<Piece>> {
         let origin = &self.file.plan.origin;
         loop {
-            if let Some(block) = self.large.as_mut().and_then(Iterator::next) {
-                return Ok(Some(Box::new(std::iter::once(block))));
+            if let Some(stretch) = self.stretches.next() {
+                return Ok(Some(stretch));
             }
-            self.large = None;
             let (index, first_row) = (self.next_group, self.next_row);
             let Some(group) = self.file.metadata.row_groups().get(index) else { break };
             let rows = u64::try_from(group.num_rows()).map_err(|_| origin.damaged("a count of rows is negative"))?;
@@ -103,11 +105,8 @@ impl Feed for Groups {
             } else if rows > 0 {
                 self.is_announced = true;
                 self.file.check_size(group)?;
-                let group_reader = guarded(origin, || Group::new(&self.file, index, first_row))?;
-                if group.num_rows() <= LARGE_GROUP {
-                    return Ok(Some(Box::new(group_reader)));
-                }
-                self.large = Some(group_reader);
+                let group = guarded(origin, || Group::new(&self.file, index, first_row))?;
+                self.stretches = Box::new(group.into_stretches());
             }
         }
         if std::mem::replace(&mut self.is_announced, true) {
@@ -177,95 +176,5 @@ impl ParquetFile {
         let are_needed = self.plan.origin.pass.request.names || self.plan.origin.rules.reuses_event_ids();
         let has_no_empty = statistics.min_bytes_opt().is_some_and(|least| !least.is_empty());
         (!are_needed && self.plan.uses[column] == 1 && is_only_path && has_no_empty).then_some(column)
-    }
-
-    /// Text stays coded where the file has it so, and is otherwise a view of the page.
-    fn cheapest_form(&self, group: &RowGroupMetaData, column: usize, user: Option<usize>) -> FieldRef {
-        let field = &self.fields[column];
-        let data_type = match field.data_type() {
-            text @ (DataType::Utf8 | DataType::Binary)
-                if Some(column) != user && self.chunk(group, column).is_some_and(is_coded) =>
-            {
-                DataType::Dictionary(Box::new(DataType::UInt32), Box::new(text.clone()))
-            }
-            DataType::Utf8 => DataType::Utf8View,
-            DataType::Binary => DataType::BinaryView,
-            _ => return field.clone(),
-        };
-        Arc::new(Field::clone(field).with_data_type(data_type))
-    }
-}
-
-/// Whether every page refers to the dictionary. Asked for a dictionary, the reader would hash any that does not.
-fn is_coded(chunk: &ColumnChunkMetaData) -> bool {
-    const PLAIN_VALUE_BYTES: i64 = 4;
-    let codings = [Encoding::RLE_DICTIONARY, Encoding::PLAIN_DICTIONARY];
-    match chunk.page_encoding_stats_mask() {
-        Some(pages) => codings.iter().any(|&coding| pages.is_only(coding)),
-        None => {
-            codings.iter().any(|&coding| chunk.encodings_mask().is_set(coding))
-                && chunk.uncompressed_size() / PLAIN_VALUE_BYTES < chunk.num_values()
-        }
-    }
-}
-
-/// One row group's blocks.
-struct Group {
-    plan: Arc<Plan>,
-    reader: ParquetRecordBatchReader,
-    decoded: Vec<usize>,
-    next_row: u64,
-    rows_left: u64,
-}
-
-impl Group {
-    fn new(file: &ParquetFile, index: usize, first_row: u64) -> parquet::errors::Result<Self> {
-        let (group, plan) = (file.metadata.row_group(index), &file.plan);
-        let (spared, user) = (file.spared_names(group), plan.whole_column(Role::User));
-        let decoded: Vec<usize> =
-            (0..file.fields.len()).filter(|&it| plan.uses[it] > 0 && Some(it) != spared).collect();
-        let fields: Vec<FieldRef> =
-            (0..file.fields.len()).map(|column| file.cheapest_form(group, column, user)).collect();
-        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
-        let metadata = ArrowReaderMetadata::try_new(file.metadata.clone(), options)?;
-        let mask = ProjectionMask::roots(metadata.parquet_schema(), decoded.iter().copied());
-
-        let chunks = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
-        let bytes = |chunk: &ColumnChunkMetaData| {
-            chunk.uncompressed_size().saturating_add(chunk.num_values().saturating_mul(CELL_BYTES as i64))
-        };
-        let row_bytes = chunks.fold(0_i64, |sum, (_, chunk)| sum.saturating_add(bytes(chunk))) / group.num_rows();
-        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file.handle.clone(), metadata)
-            .with_row_groups(vec![index])
-            .with_projection(mask)
-            .with_batch_size(batch_rows(&plan.origin, row_bytes as usize))
-            .build()?;
-        Ok(Self { plan: plan.clone(), reader, decoded, next_row: first_row, rows_left: group.num_rows() as u64 })
-    }
-
-    fn read(&mut self) -> Result<Option<Block>> {
-        let origin = &self.plan.origin;
-        let batch = guarded(origin, || self.reader.next().transpose())?;
-        let rows = batch.as_ref().map_or(0, |batch| batch.num_rows());
-        if rows as u64 > self.rows_left || (rows == 0 && self.rows_left > 0) {
-            return Err(origin.damaged("a row group does not hold the number of rows that it states").into());
-        }
-        let Some(batch) = batch else { return Ok(None) };
-        let mut columns: Vec<Option<ArrayRef>> = vec![None; self.plan.uses.len()];
-        for (&column, array) in self.decoded.iter().zip(batch.columns()) {
-            columns[column] = Some(array.clone());
-        }
-        let numbers = RowNumbers::From(self.next_row);
-        self.next_row += rows as u64;
-        self.rows_left -= rows as u64;
-        Ok(Some(Block { plan: self.plan.clone(), columns, rows, numbers, bad: Vec::new() }))
-    }
-}
-
-impl Iterator for Group {
-    type Item = Result<Block>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.read().transpose()
     }
 }
