@@ -44,8 +44,8 @@ impl<'r> Activity<'r> {
     pub fn visit(&mut self, user: &Timeline<'_>, mut each: impl FnMut(EventCount<'_>)) -> Result<()> {
         let Self { rules, calendar, days, slots, met, sums } = self;
         let width = rules.sums.len();
-        days.part(user.times, 0..user.times.len(), |time| calendar.day_and_end(time));
-        for (index, &date) in days.numbers.iter().enumerate() {
+        days.part(user.times, 0..user.times.len(), |time| calendar.day_of(time));
+        for (index, &date) in days.numbers().iter().enumerate() {
             for row in days.rows(index) {
                 let slot = &mut slots[user.names[row] as usize];
                 if *slot == 0 {
@@ -59,10 +59,7 @@ impl<'r> Activity<'r> {
             }
             for (name, sums) in met.drain(..).zip(sums.chunks(width)) {
                 slots[name as usize] = 0;
-                // The rows of a state that stand for whole days count as no event.
-                if sums[0] > 0 {
-                    each(EventCount { date, name, count: amount::to_count(sums[0]), sums: &sums[1..] });
-                }
+                each(EventCount { date, name, count: amount::to_count(sums[0]), sums: &sums[1..] });
             }
             sums.clear();
         }

@@ -130,13 +130,13 @@ impl<'c> Condenser<'c> {
     }
 
     pub fn visit(&mut self, user: &Timeline<'_>, sink: &mut impl RowSink) -> Result<()> {
-        self.days.part(user.times, 0..user.times.len(), |time| self.calendar.day_and_end(time));
+        self.days.part(user.times, 0..user.times.len(), |time| self.calendar.day_of(time));
         let measures = || self.how.rules.measures.iter().enumerate();
-        for day in 0..self.days.numbers.len() {
+        for day in 0..self.days.numbers().len() {
             let rows = || self.days.rows(day);
             let Some((first, last)) = rows().next().zip(rows().next_back()) else { continue };
             let time = user.times[first];
-            sink.day(self.days.numbers[day], rows().len(), user.times[last]);
+            sink.day(self.days.numbers()[day], rows().len(), user.times[last]);
             if !self.put_starts(user, rows(), sink) {
                 sink.row(time, SEEN);
             }
@@ -206,10 +206,10 @@ impl Rules {
         if options.users.is_none() {
             rules.by = (0..options.by.len()).map(|index| rules.field(&by_column(index))).collect();
         }
-        let mut needs_counts = wants.activity;
+        let mut needs_counts = false;
         if let Some(events) = &options.returning {
             let mut names = selector_names("--return", events)?;
-            needs_counts |= names.iter().any(|name| !customs.contains(name));
+            needs_counts = names.iter().any(|name| !customs.contains(name));
             names.iter_mut().filter(|name| customs.contains(name)).for_each(|name| *name = custom_event(name));
             rules.returning = Some(rules.selector(names));
         }
@@ -221,11 +221,15 @@ impl Rules {
             options.metric.iter().enumerate().map(|(index, metric)| (metric.kind, metric_column(index))).collect();
         measured.extend(rules.counts_events().then(|| (MetricKind::Sum, EVENTS.into())));
         rules.measures = measured.into_iter().map(|(kind, column)| rules.stored_measure(kind, &column)).collect();
-        if wants.activity {
-            let columns = [COUNT.into()].into_iter().chain((0..rules.summed_metrics().count()).map(sum_column));
-            rules.sums = columns.map(|column| rules.stored_measure(MetricKind::Sum, &column)).collect();
-        }
         Ok((rules.bound(), needs_counts))
+    }
+
+    /// For the `activity` table, from any of the counts of raw events.
+    pub fn for_counts(options: &RetentionOptions) -> Self {
+        let mut rules = Self::unbound(options, Wants { activity: true, ..Wants::default() });
+        let columns = [COUNT.into()].into_iter().chain((0..rules.summed_metrics().count()).map(sum_column));
+        rules.sums = columns.map(|column| rules.stored_measure(MetricKind::Sum, &column)).collect();
+        rules.bound()
     }
 
     fn stored_measure(&mut self, kind: MetricKind, column: &str) -> Measure {

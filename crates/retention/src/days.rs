@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use eventrail_schema::retention::amount::Amount;
+use eventrail_spec::DAY;
 use eventrail_timeline::Timeline;
 
 use crate::measure::Measure;
@@ -13,8 +14,9 @@ use crate::measure::Measure;
 /// Scratch that is filled again for each user. Its lists have one entry for each day that has a row.
 #[derive(Default)]
 pub(crate) struct Days {
-    /// Rising.
-    pub numbers: Vec<i32>,
+    /// How many entries of `numbers` and `ends` are this user's.
+    count: usize,
+    numbers: Vec<i32>,
     /// Where each day's rows end. The first day's begin at `first_row`.
     ends: Vec<usize>,
     first_row: usize,
@@ -26,50 +28,57 @@ pub(crate) struct Days {
     values: Vec<Amount>,
 }
 
+/// How many more days some rows can touch than fit between the first and the last: one at each end, and those that
+/// a zone gains by changing its offset.
+const EXTRA_DAYS: usize = 5;
+
 impl Days {
-    /// `day_of` gives a time's day, and a later time before which that day surely lasts.
     #[inline]
-    pub fn part(&mut self, times: &[i64], rows: Range<usize>, mut day_of: impl FnMut(i64) -> (i32, i64)) {
-        self.numbers.clear();
-        self.ends.clear();
+    pub fn part(&mut self, times: &[i64], rows: Range<usize>, mut day_of: impl FnMut(i64) -> i32) {
+        let own = &times[rows.clone()];
+        let whole_days = own.first().zip(own.last()).map_or(0, |(first, last)| (last - first) / DAY);
+        let most = own.len().min(whole_days as usize + EXTRA_DAYS);
+        if self.numbers.len() < most {
+            self.numbers.resize(most, 0);
+            self.ends.resize(most, 0);
+        }
         self.untangled.clear();
         self.first_row = rows.start;
-        let mut row = rows.start;
-        while row < rows.end {
-            let (day, until) = day_of(times[row]);
-            if self.numbers.last().is_some_and(|&last| day < last) {
-                return self.untangle(times, rows, day_of);
-            }
-            // Most users have one day, so the last row is asked first.
-            row = match times[rows.end - 1] < until {
-                true => rows.end,
-                false => row + times[row..].iter().take_while(|&&time| time < until).count(),
-            };
-            self.extend_to(day, row);
+        if !self.fill(own.iter().map(|&time| day_of(time)), rows.start) {
+            self.untangle(times, rows, day_of);
         }
     }
 
+    /// Takes each row's day, with no branch to mispredict where a day ends. False if the days ever fall.
     #[inline]
-    fn extend_to(&mut self, day: i32, end: usize) {
-        if self.numbers.last() == Some(&day) {
-            self.ends.pop();
-        } else {
-            self.numbers.push(day);
+    fn fill(&mut self, days: impl Iterator<Item = i32>, mut end: usize) -> bool {
+        let numbers = &mut self.numbers[..];
+        let ends = &mut self.ends[..numbers.len()];
+        let (mut count, mut latest) = (0, i32::MIN);
+        for day in days {
+            if day < latest {
+                return false;
+            }
+            (count, end) = (count + usize::from(day > latest), end + 1);
+            (numbers[count - 1], ends[count - 1], latest) = (day, end, day);
         }
-        self.ends.push(end);
+        self.count = count;
+        true
     }
 
     /// A clock that was put back over midnight, as Newfoundland's was, repeats a date.
     #[cold]
-    fn untangle(&mut self, times: &[i64], rows: Range<usize>, mut day_of: impl FnMut(i64) -> (i32, i64)) {
-        self.numbers.clear();
-        self.ends.clear();
-        self.first_row = 0;
-        self.untangled.extend(rows);
-        self.untangled.sort_by_key(|&row| day_of(times[row]).0);
-        for position in 0..self.untangled.len() {
-            self.extend_to(day_of(times[self.untangled[position]]).0, position + 1);
-        }
+    fn untangle(&mut self, times: &[i64], rows: Range<usize>, mut day_of: impl FnMut(i64) -> i32) {
+        let mut untangled: Vec<usize> = rows.collect();
+        untangled.sort_by_key(|&row| day_of(times[row]));
+        self.fill(untangled.iter().map(|&row| day_of(times[row])), 0);
+        (self.untangled, self.first_row) = (untangled, 0);
+    }
+
+    /// Rising.
+    #[inline]
+    pub fn numbers(&self) -> &[i32] {
+        &self.numbers[..self.count]
     }
 
     /// The rows of the day at this index, in stored order.
@@ -85,7 +94,7 @@ impl Days {
         if returning.is_none() && measures.is_empty() {
             return Ok(());
         }
-        for index in 0..self.numbers.len() {
+        for index in 0..self.count {
             if let Some(selector) = returning {
                 let is_active = self.rows(index).any(|row| user.fits(row, selector));
                 self.active.push(is_active);

@@ -105,6 +105,10 @@ impl Rules {
         })
     }
 
+    pub fn wants(&self) -> Wants {
+        self.wants
+    }
+
     pub fn needs(&self) -> &Needs {
         &self.needs
     }

@@ -29,6 +29,9 @@ pub trait Sink {
 struct Start {
     time: i64,
     day: i32,
+    /// The number of the period that holds that day, and its first date.
+    period: i32,
+    cohort: i32,
     /// The number of its `--by` values.
     by: u32,
 }
@@ -82,32 +85,35 @@ impl<'r> Tracker<'r> {
     #[inline]
     pub fn visit(&mut self, user: &Timeline<'_>, install: Option<Install<'_>>, sink: &mut impl Sink) -> Result<()> {
         let rules = self.rules;
-        self.dates.part(user.times, 0..user.times.len(), |time| self.grid.calendar.day_and_end(time));
+        self.dates.part(user.times, 0..user.times.len(), |time| self.grid.calendar.day_of(time));
         self.dates.measure(user, rules.returning, &rules.measures)?;
         let first = match install {
-            Some(Install { time, group }) => Some(Start {
-                time,
-                day: self.grid.calendar.day_of(time),
-                by: self.by_values.number(group.iter().map(Option::as_deref))?,
-            }),
+            Some(Install { time, group }) => {
+                let by = self.by_values.number(group.iter().map(Option::as_deref))?;
+                Some(self.start(time, by))
+            }
             None if rules.options.users.is_some() => None,
             None => rules.start_rows(user).next().map(|row| self.start_at(user, row)).transpose()?,
         };
         if rules.wants.histories {
             self.tell_history(user, first, sink)?;
         }
-        if !rules.options.is_recurring() {
-            return first
-                .filter(|start| self.span.contains(start.time))
-                .map_or(Ok(()), |start| self.join(user, start, sink));
+        match first {
+            Some(_) if rules.options.is_recurring() => self.join_every(user, sink),
+            Some(start) if self.span.contains(start.time) => self.join(user, start, sink),
+            _ => Ok(()),
         }
+    }
+
+    /// Joins at the first start row of each period and group.
+    fn join_every(&mut self, user: &Timeline<'_>, sink: &mut impl Sink) -> Result<()> {
         self.joined.clear();
         self.joined.shrink_to(64);
-        let (span, mut latest) = (self.span, None);
+        let (rules, span, mut latest) = (self.rules, self.span, None);
         for row in rules.start_rows(user).filter(|&row| span.contains(user.times[row])) {
             let start = self.start_at(user, row)?;
-            let is_another = latest.replace((start.day, start.by)) != Some((start.day, start.by));
-            if is_another && self.joined.insert((self.grid.calendar.period_of(start.day), start.by)) {
+            let is_another = latest.replace((start.period, start.by)) != Some((start.period, start.by));
+            if is_another && self.joined.insert((start.period, start.by)) {
                 self.join(user, start, sink)?;
             }
         }
@@ -120,43 +126,50 @@ impl<'r> Tracker<'r> {
             [] => 0,
             fields => self.by_values.number(fields.iter().map(|&field| user.values.field(field, row)))?,
         };
-        Ok(Start { time: user.times[row], day: self.grid.calendar.day_of(user.times[row]), by })
+        Ok(self.start(user.times[row], by))
+    }
+
+    #[inline]
+    fn start(&mut self, time: i64, by: u32) -> Start {
+        let day = self.grid.calendar.day_of(time);
+        let period = self.grid.calendar.period_of(day);
+        Start { time, day, period, cohort: self.grid.calendar.first_day(period), by }
     }
 
     #[inline]
     fn join(&mut self, user: &Timeline<'_>, start: Start, sink: &mut impl Sink) -> Result<()> {
-        let cohort = self.grid.calendar.first_day(self.grid.calendar.period_of(start.day));
         let events = self.follow(user, start, self.reach)?;
         let number = self.group_number(start.by, Some(events))?;
         let (group, periods, metrics) = (self.group(number), &self.periods, &self.metrics);
-        sink.member(&Member { user: user.id, group, cohort, start: start.time, periods, metrics })
+        sink.member(&Member { user: user.id, group, cohort: start.cohort, start: start.time, periods, metrics })
     }
 
     /// Fills `periods` and `metrics` from a start up to period `reach`. Returns the events of period 0, if counted.
     #[inline]
     fn follow(&mut self, user: &Timeline<'_>, start: Start, reach: i32) -> Result<Amount> {
-        let Self { rules, grid, dates, rolling_days, periods, metrics, .. } = self;
-        let Some(length) = grid.rolling_days else {
-            let cohort = grid.calendar.period_of(start.day);
-            let first_day = grid.calendar.first_day(cohort);
-            let from = dates.numbers.partition_point(|&day| day < first_day);
-            return Ok(gather(
-                rules,
-                dates,
-                from,
-                |day| grid.calendar.period_of(day) - cohort,
-                reach,
-                periods,
-                metrics,
-            ));
+        let Self { rules, grid, dates, periods, metrics, .. } = self;
+        if let Some(length) = grid.rolling_days {
+            return self.follow_rolling(user, start.time, length, reach);
+        }
+        let is_earlier = |&day: &i32| day < start.cohort;
+        // Most users start on their first day, and a search would mispredict.
+        let from = if dates.numbers().first().is_some_and(is_earlier) {
+            dates.numbers().partition_point(is_earlier)
+        } else {
+            0
         };
-        let elapsed_days = |time: i64| (time - start.time).div_euclid(DAY);
-        let from = user.times.partition_point(|&time| time < start.time);
-        let to = user.times.partition_point(|&time| elapsed_days(time) / i64::from(length) <= i64::from(reach));
-        rolling_days.part(user.times, from..to, |time| {
-            let day = elapsed_days(time);
-            (day as i32, start.time + (day + 1) * DAY)
-        });
+        let period_of = |day| grid.calendar.period_of(day) - start.period;
+        Ok(gather(rules, dates, from, period_of, reach, periods, metrics))
+    }
+
+    /// As `follow`, in periods of `length` days from the time `start`.
+    fn follow_rolling(&mut self, user: &Timeline<'_>, start: i64, length: i32, reach: i32) -> Result<Amount> {
+        let Self { rules, rolling_days, periods, metrics, .. } = self;
+        let elapsed_days = |time: i64| (time - start).div_euclid(DAY);
+        let days_in_reach = (i64::from(reach) + 1) * i64::from(length);
+        let from = user.times.partition_point(|&time| time < start);
+        let to = user.times.partition_point(|&time| elapsed_days(time) < days_in_reach);
+        rolling_days.part(user.times, from..to, |time| elapsed_days(time) as i32);
         rolling_days.measure(user, rules.returning, &rules.measures)?;
         Ok(gather(rules, rolling_days, 0, |day| day / length, reach, periods, metrics))
     }
@@ -182,7 +195,7 @@ impl<'r> Tracker<'r> {
         let tiered = first.filter(|_| !self.rules.options.tiers.is_empty());
         let first_events = tiered.map(|start| self.follow(user, start, 0)).transpose()?;
         let number = self.group_number(first.map_or(0, |start| start.by), first_events)?;
-        let (days, measures) = (0..self.dates.numbers.len(), self.rules.measures.len());
+        let (days, measures) = (0..self.dates.numbers().len(), self.rules.measures.len());
         self.events.clear();
         self.events.extend(days.clone().map(|day| amount::to_count(self.dates.values(day, measures)[measures - 1])));
         self.active.clear();
@@ -191,7 +204,7 @@ impl<'r> Tracker<'r> {
             user: user.id,
             group: self.group(number),
             started: first.map(|start| start.day),
-            dates: &self.dates.numbers,
+            dates: self.dates.numbers(),
             events: &self.events,
             active: &self.active,
         })
@@ -227,19 +240,29 @@ fn gather(
     periods: &mut Vec<i32>,
     metrics: &mut Vec<Amount>,
 ) -> Amount {
-    let (measures, count) = (rules.measures.len(), rules.options.metric.len());
-    let in_periods = (from..days.numbers.len()).map(|index| (index, period_of(days.numbers[index])));
+    let in_periods = (from..).zip(days.numbers()[from..].iter().map(|&day| period_of(day)));
     let in_reach = in_periods.take_while(|&(_, period)| period <= reach);
+    let mut latest = 0;
     periods.clear();
-    periods.push(0);
+    periods.push(latest);
     for (index, period) in in_reach.clone() {
-        if periods.last() != Some(&period) && days.is_active(index) {
+        if period > latest && days.is_active(index) {
             periods.push(period);
+            latest = period;
         }
     }
-    if measures == 0 {
-        return 0;
-    }
+    if rules.measures.is_empty() { 0 } else { add_up(rules, days, in_reach, periods, metrics) }
+}
+
+/// Fills `metrics` for these periods, from the index and the period of each day. Returns the events of period 0.
+fn add_up(
+    rules: &Rules,
+    days: &Days,
+    in_reach: impl Iterator<Item = (usize, i32)>,
+    periods: &[i32],
+    metrics: &mut Vec<Amount>,
+) -> Amount {
+    let (measures, count) = (rules.measures.len(), rules.options.metric.len());
     metrics.clear();
     metrics.extend(periods.iter().flat_map(|_| rules.measures[..count].iter().map(|measure| measure.empty())));
     let mut first_events = 0;

@@ -1,6 +1,6 @@
 //! Writes the `activity` table, which has a folder for each date.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,19 +8,19 @@ use arrow::array::{
     ArrayRef, Date32Array, DictionaryArray, Float64Array, Int64Array, RecordBatch, StringArray, StringBuilder,
     UInt32Array,
 };
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Schema};
 use eventrail_retention::{Activity, EventCount, Rules};
 use eventrail_schema::columns::{coded_text_type, free_name};
 use eventrail_schema::events::{EVENT, USER_ID};
-use eventrail_schema::retention::amount;
+use eventrail_schema::retention::{ACTIVITY, amount};
 use eventrail_spec::{Run, format_date};
-use eventrail_store::Table;
-use eventrail_timeline::{Facts, Timeline};
+use eventrail_store::{Output, Table};
+use eventrail_timeline::{Facts, Timeline, Visitor};
 
 const DATE: &str = "date";
-pub const ORDER: [&str; 3] = [USER_ID, DATE, EVENT];
 
-pub fn schema(rules: &Rules) -> SchemaRef {
+/// Begins the table, if it is wanted.
+pub fn table(output: &Output, rules: &Rules) -> Option<Table> {
     let fixed = [
         (USER_ID, coded_text_type()),
         (DATE, DataType::Date32),
@@ -32,10 +32,10 @@ pub fn schema(rules: &Rules) -> SchemaRef {
         let name = free_name(&metric.name, |name| fields.iter().any(|field| field.name() == name));
         fields.push(Field::new(name, DataType::Float64, false));
     }
-    Arc::new(Schema::new(fields))
+    output.table(ACTIVITY, Arc::new(Schema::new(fields)), &[USER_ID, DATE, EVENT])
 }
 
-pub fn coded(codes: Vec<u32>, values: ArrayRef) -> Result<ArrayRef> {
+fn coded(codes: Vec<u32>, values: ArrayRef) -> Result<ArrayRef> {
     Ok(Arc::new(DictionaryArray::try_new(UInt32Array::from(codes), values)?))
 }
 
@@ -75,6 +75,8 @@ pub struct ActivityWriter<'a> {
     activity: Activity<'a>,
     table: Table,
     names: Arc<StringArray>,
+    /// All dates if `None`.
+    only: Option<&'a BTreeSet<i32>>,
     /// Each row's sums follow one another.
     dates: BTreeMap<i32, (Counts, Vec<f64>)>,
     users: u64,
@@ -83,23 +85,13 @@ pub struct ActivityWriter<'a> {
 }
 
 impl<'a> ActivityWriter<'a> {
-    pub fn new(run: &Run, rules: &'a Rules, facts: &Facts, table: Table) -> Self {
+    pub fn new(run: &Run, rules: &'a Rules, facts: &Facts, table: Table, only: Option<&'a BTreeSet<i32>>) -> Self {
         let (activity, names) = (Activity::new(rules, facts), facts.names.clone());
         let budget = (run.memory / run.threads / 16).clamp(1 << 20, 256 << 20);
-        Self { activity, table, names, dates: BTreeMap::new(), users: 0, bytes: 0, budget }
+        Self { activity, table, names, only, dates: BTreeMap::new(), users: 0, bytes: 0, budget }
     }
 
-    pub fn visit(&mut self, user: &Timeline<'_>) -> Result<()> {
-        self.users += 1;
-        self.activity.visit(user, |count| {
-            let (counts, sums) = self.dates.entry(count.date).or_default();
-            self.bytes += counts.push((self.users, user.id), &count);
-            sums.extend(count.sums.iter().copied().map(amount::to_f64));
-        })?;
-        if self.bytes > self.budget { self.flush() } else { Ok(()) }
-    }
-
-    pub fn flush(&mut self) -> Result<()> {
+    fn flush(&mut self) -> Result<()> {
         self.bytes = 0;
         for (date, (counts, sums)) in std::mem::take(&mut self.dates) {
             let [users, events, counts] = counts.finish(&self.names)?;
@@ -112,5 +104,23 @@ impl<'a> ActivityWriter<'a> {
             part.close()?;
         }
         Ok(())
+    }
+}
+
+impl Visitor for ActivityWriter<'_> {
+    fn visit(&mut self, user: &Timeline<'_>) -> Result<()> {
+        self.users += 1;
+        self.activity.visit(user, |count| {
+            if self.only.is_none_or(|dates| dates.contains(&count.date)) {
+                let (counts, sums) = self.dates.entry(count.date).or_default();
+                self.bytes += counts.push((self.users, user.id), &count);
+                sums.extend(count.sums.iter().copied().map(amount::to_f64));
+            }
+        })?;
+        if self.bytes > self.budget { self.flush() } else { Ok(()) }
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.flush()
     }
 }

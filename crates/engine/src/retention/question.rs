@@ -54,7 +54,8 @@ impl Question {
         let wants = Wants {
             ids: any(&[MEMBERS, HISTORIES, USERS]),
             histories: self.options.check || any(&[HISTORIES, LIFECYCLE, STICKINESS, DAYS_ACTIVE]),
-            activity: output.wants(ACTIVITY),
+            // A state writes that table apart.
+            activity: output.wants(ACTIVITY) && self.condensed.is_none(),
         };
         let Some(condensed) = &self.condensed else { return Ok((Rules::new(&self.options, wants)?, false)) };
         Rules::for_condensed(&self.options, wants, &condensed.customs)

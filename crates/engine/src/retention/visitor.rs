@@ -5,9 +5,7 @@ use arrow::array::RecordBatch;
 use eventrail_aggregate::retention::Layout;
 use eventrail_retention::{Sink, Tracker};
 use eventrail_schema::events::USER_ID;
-use eventrail_schema::retention::{
-    ACTIVITY, HISTORIES, History, HistoryRows, MEMBERS, Member, MemberRows, USERS, UserRows,
-};
+use eventrail_schema::retention::{HISTORIES, History, HistoryRows, MEMBERS, Member, MemberRows, USERS, UserRows};
 use eventrail_spec::Fault;
 use eventrail_spec::retention::Bracket;
 use eventrail_store::{Output, Part};
@@ -143,8 +141,8 @@ impl<'a> UserVisitor<'a> {
             users: Waiting::begin(output, USERS, UserRows::new(columns), UserRows::take)?,
             cell: chosen_cell(layout)?,
         };
-        let activity = output.table(ACTIVITY, activity::schema(rules), &activity::ORDER);
-        let activity = activity.map(|table| ActivityWriter::new(context.run, rules, context.facts, table));
+        let activity = rules.wants().activity.then(|| activity::table(output, rules)).flatten();
+        let activity = activity.map(|table| ActivityWriter::new(context.run, rules, context.facts, table, None));
         Ok(Self { shared, tracker: Tracker::new(rules, &layout.grid, layout.span)?, records, activity })
     }
 
@@ -169,7 +167,7 @@ impl Visitor for UserVisitor<'_> {
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        self.activity.as_mut().map(ActivityWriter::flush).transpose()?;
+        self.activity.take().map(|activity| Box::new(activity).finish()).transpose()?;
         let Records { folds, members, histories, users, .. } = self.records;
         members.map(Waiting::close).transpose()?;
         histories.map(Waiting::close).transpose()?;

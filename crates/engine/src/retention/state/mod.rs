@@ -3,6 +3,7 @@
 //! A state is a folder like any stage's output, and so is locked, checked and replaced whole. It has one part for
 //! each source file: that file's condensed rows, which never change. An answer is a scan of all the parts.
 
+mod activity;
 mod condense;
 mod fixed;
 mod ledger;
@@ -19,7 +20,7 @@ use eventrail_schema::{Manifest, Receipt};
 use eventrail_spec::flags::keys;
 use eventrail_spec::retention::RetentionOptions;
 use eventrail_spec::{Fault, Input, Moment, Run, Source, SourceOptions, StreamOptions, format_date};
-use eventrail_store::{Folder, Output};
+use eventrail_store::{Folder, Output, StoredFile};
 
 use self::condense::{COUNTS, DAYS};
 use self::ledger::Ledger;
@@ -64,6 +65,7 @@ pub fn answer(
         manifest.stream.as_object_mut().into_iter().for_each(|in_force| in_force.extend(stream.clone()));
     };
     let question = stored.question(run, &options, Box::new(amend))?;
+    activity::write(run, &stored, &options, as_of, &output, destination)?;
     let rows = stored.rows(run, as_of, question.rules(&output)?.1)?;
     Ok(analyse(run, &rows, vec![(&question, output)])?.remove(0))
 }
@@ -122,16 +124,21 @@ impl Stored {
         Question::new(run, options, Some(Condensed { customs, kinds, amend }))
     }
 
-    /// The condensed rows, checked, as the input of a scan.
+    /// The condensed rows.
     fn rows(&self, run: &Run, as_of: Option<i64>, with_counts: bool) -> Result<Input> {
         let mut files = self.folder.table(DAYS)?.files;
         if with_counts {
             files.extend(self.folder.table(COUNTS)?.files);
         }
+        self.input(run, files, self.ledger.fixed.condensing()?.order_columns().into(), as_of)
+    }
+
+    /// Some of its files, checked, as the input of a scan.
+    fn input(&self, run: &Run, files: Vec<StoredFile>, order: Vec<String>, as_of: Option<i64>) -> Result<Input> {
         run.parallel(files.len(), || Ok(()), |(), index| files[index].verify())?;
         let mut options = SourceOptions::default();
         (options.user, options.time, options.event) = (vec![USER_ID.into()], Some(TIME.into()), Some(EVENT.into()));
-        options.order = self.ledger.fixed.condensing()?.order_columns().into();
+        options.order = order;
         let mut stream = StreamOptions::default();
         (stream.timezone, stream.as_of) = (Some(self.ledger.fixed.zone()), as_of.map(Moment::at));
         Ok(Input::joining(vec![Source::new(files.into_iter().map(|file| file.path), options)], stream))
