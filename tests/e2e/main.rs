@@ -5,4 +5,5 @@ mod commands;
 mod docs;
 mod input;
 mod patterns;
+mod retention;
 mod support;

@@ -1,6 +1,7 @@
 //! The loops that every row goes through, with no files: one group for each stage.
 
 mod pattern;
+mod retention;
 
 use criterion::{criterion_group, criterion_main};
 use eventrail_timeline::Values;
@@ -16,5 +17,5 @@ impl Values for NoValues {
     fn properties<'a>(&'a self, _row: usize, _each: &mut dyn FnMut(usize, &'a str)) {}
 }
 
-criterion_group!(hot_loops, pattern::bench);
+criterion_group!(hot_loops, pattern::bench, retention::bench);
 criterion_main!(hot_loops);

@@ -8,6 +8,8 @@ mod results;
 mod shards;
 mod sketches;
 mod state;
+#[cfg(test)]
+mod tests;
 mod visitor;
 
 use anyhow::Result;
