@@ -44,7 +44,7 @@ impl Trial<'_> {
     }
 }
 
-fn is_many_times(more: Proportion, less: Proportion, z: f64) -> bool {
+fn is_surely_many_times(more: Proportion, less: Proportion, z: f64) -> bool {
     wilson(more, z).zip(wilson(less, z)).is_some_and(|(more, less)| more.low >= MANY_TIMES * less.high)
 }
 
@@ -73,7 +73,7 @@ fn judge(drivers: &Drivers) -> (Vec<(Trial<'_>, Interval)>, u64) {
     let is_rare_elsewhere = |step: usize, event: usize| {
         let here = Proportion::new(drivers.rows[step][event], totals[step]);
         let everywhere: u64 = drivers.rows.iter().filter_map(|rows| rows.get(event)).sum();
-        is_many_times(here, Proportion::new(everywhere - here.hits, totals.iter().sum::<u64>() - here.total), z)
+        is_surely_many_times(here, Proportion::new(everywhere - here.hits, totals.iter().sum::<u64>() - here.total), z)
     };
     for (&(crossing, event), sums) in &drivers.events {
         let (name, units) = (&drivers.setup.events[event as usize], drivers.units(crossing));
@@ -84,7 +84,7 @@ fn judge(drivers: &Drivers) -> (Vec<(Trial<'_>, Interval)>, u64) {
         // Where those who go on have few rows, whatever they do fills a large part of them, and looks like a help.
         // So the strict difference must keep its sign when going on, or leaving, is itself counted as a row.
         let lean = |trial: Trial<'_>| trial.rate(DROPPED).total_cmp(&trial.rate(WENT_ON));
-        if is_many_times(loose.share(DROPPED), loose.share(WENT_ON), z)
+        if loose.rate(DROPPED) >= MANY_TIMES * loose.rate(WENT_ON)
             && is_rare_elsewhere(crossing.1 as usize, event as usize)
         {
             found.extend(loose.passed(z));

@@ -80,6 +80,27 @@ fn an_error_instead_of_the_step_is_a_driver_and_browsing_instead_of_it_is_not() 
 }
 
 #[test]
+fn an_error_that_some_get_past_is_a_driver_in_a_small_funnel() {
+    let random = &mut Rng::with_seed(1);
+    let sides = [(70, "z", 0), (45, "", 0), (45, "z", 2), (365, "", 2)];
+    let mut attempts = Vec::new();
+    for (units, between, steps_after) in sides {
+        let segments = |_| [vec![browsing(random, 3), between.into()], vec![String::new(); steps_after]].concat();
+        attempts.extend((0..units).map(segments).map(Made::new));
+    }
+    let drivers = table("drivers", &attempts, random);
+    assert_eq!(drivers.iter().map(|row| &row["name"]).collect::<Vec<_>>(), ["z"]);
+}
+
+#[test]
+fn longer_browsing_of_events_that_only_one_step_has_is_no_driver() {
+    let random = &mut Rng::with_seed(2);
+    let mut attempts = browsers(random);
+    attempts.iter_mut().for_each(|made| made.segments[0] = "uvw".into());
+    assert_eq!(table("drivers", &attempts, random), [] as [Value; 0]);
+}
+
+#[test]
 fn a_planted_property_comes_first_and_pending_units_are_left_out() {
     let random = &mut Rng::with_seed(2);
     let mut attempts = browsers(random);
