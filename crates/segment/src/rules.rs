@@ -187,11 +187,16 @@ impl Rules {
             self.limit(0, last, Deadline::Within(within));
         }
         let mut shortest = self.within.filter(|_| last > 0);
+        let mut is_limited = vec![false; last + 1];
         for rule in &options.step_within {
             let flag = "--step-within";
             let (step, length) = pair(flag, rule, "=", "3=5m")?;
             let link = self.link(flag, rule, step, 2)?;
             let length: Duration = length.parse().map_err(|cause| Fault::usage(format!("{flag} {rule}: {cause}")))?;
+            if std::mem::replace(&mut is_limited[link], true) {
+                let fault = Fault::usage(format!("{flag} {rule} contradicts an earlier limit on step {step}"));
+                return Err(fault.help("give each step one limit"));
+            }
             self.limit(link - 1, link, Deadline::StepWithin(length.micros()));
             shortest = Some(shortest.unwrap_or(i64::MAX).min(length.micros()));
         }

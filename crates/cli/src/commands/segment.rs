@@ -39,5 +39,9 @@ pub fn run(Args { funnel, output, narrowing, input, running }: Args) -> Result<(
     let destination = output.output.map_or(Destination::Table(ATTEMPTS.into()), Destination::Folder);
     let outcome = segment(&console.run, &input, &funnel, &destination)?;
     console.receipt(outcome.receipt());
-    console.rows(output.printing, &narrow_attempts(&outcome, &narrowing)?.into())
+    let attempts = narrow_attempts(&outcome, &narrowing)?;
+    if attempts.num_rows() == 0 && !narrowing.group.is_empty() {
+        console.warn("no attempt fits: check the value of --group against the funnel's groups");
+    }
+    console.rows(output.printing, &attempts.into())
 }
