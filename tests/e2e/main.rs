@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod docs;
+mod funnel;
 mod input;
 mod patterns;
 mod retention;

@@ -1,5 +1,6 @@
 //! The loops that every row goes through, with no files: one group for each stage.
 
+mod funnel;
 mod pattern;
 mod retention;
 
@@ -17,5 +18,5 @@ impl Values for NoValues {
     fn properties<'a>(&'a self, _row: usize, _each: &mut dyn FnMut(usize, &'a str)) {}
 }
 
-criterion_group!(hot_loops, pattern::bench, retention::bench);
+criterion_group!(hot_loops, funnel::bench, pattern::bench, retention::bench);
 criterion_main!(hot_loops);

@@ -1,0 +1,205 @@
+//! `segment`, and `aggregate` and `explain` on its output.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+
+const STEPS: &str = "--step a --step b --step c --step d";
+const RULES: &str = "--within 2h --step-within 4=50m --exclude-between 1..3=x --optional 2 --by os --per day";
+const AS_OF: &str = "--as-of 2025-01-03T00:00:00Z";
+
+/// Writes `all.csv`, and the same rows shuffled and split by user in `shard-0.csv` to `shard-2.csv`.
+fn random_log(sandbox: &Sandbox) {
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut rows = Vec::new();
+    for user in 0..300 {
+        let mut second = 1_735_689_600 + random.i64(0..2 * 86_400);
+        for _ in 0..random.usize(1..25) {
+            second += random.choice([0, 60, 60, 300, 2_400]).unwrap();
+            let event = random.choice(["a", "b", "c", "c", "d", "x", "p", "q"]).unwrap();
+            rows.push((user, format!("u{user},{second},{event},{}\n", random.choice(["ios", "web", ""]).unwrap())));
+        }
+    }
+    let file = |rows: &[(usize, String)], shard: Option<usize>| {
+        let own = rows.iter().filter(|(user, _)| shard.is_none_or(|shard| user % 3 == shard));
+        own.fold(String::from("user_id,time,event,os\n"), |text, (_, row)| text + row)
+    };
+    sandbox.write("all.csv", file(&rows, None));
+    random.shuffle(&mut rows);
+    (0..3).for_each(|shard| sandbox.write(format!("shard-{shard}.csv"), file(&rows, Some(shard))));
+}
+
+/// A log from `user second event item` lines.
+fn log(sandbox: &Sandbox, lines: &[&str]) {
+    let mut text = String::from("user_id,time,event,item\n");
+    for line in lines {
+        let [user, second, event, item] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        writeln!(text, "{user},{},{event},{item}", 1_735_689_600 + second.parse::<i64>().unwrap()).unwrap();
+    }
+    sandbox.write("log.csv", text);
+}
+
+fn summary_tables(sandbox: &Sandbox, folder: &str) -> Value {
+    serde_json::from_str::<Value>(&sandbox.read(format!("{folder}/summary.json"))).unwrap()["tables"].take()
+}
+
+#[test]
+fn no_table_depends_on_row_order_files_threads_memory_or_preparing() {
+    let sandbox = Sandbox::new();
+    random_log(&sandbox);
+    sandbox.run("sessionize all.csv -o prepared").ok();
+    for table in ["funnel", "attempts", "segments"] {
+        let ask = format!("{STEPS} {RULES} {AS_OF} --context all --table {table} --format csv");
+        let wanted = sandbox.run(&format!("segment all.csv --threads 1 {ask}")).ok().stdout;
+        assert!(wanted.lines().count() > 20, "{wanted}");
+        for input in ["prepared", "'shard-*.csv' --threads 3 --memory 16KiB"] {
+            assert_eq!(sandbox.run(&format!("segment {input} {ask}")).ok().stdout, wanted, "{table} of {input}");
+        }
+    }
+}
+
+#[test]
+fn the_quick_count_equals_the_one_that_writes_tables() {
+    let sandbox = Sandbox::new();
+    random_log(&sandbox);
+    for rules in ["", "--within 1h --ties later", "--within 3h --ties sorted --from 2025-01-02"] {
+        let ask = format!("segment all.csv {STEPS} {rules} {AS_OF} --format json");
+        assert_eq!(sandbox.run(&ask).json(), sandbox.run(&format!("{ask} -o out")).json(), "{rules}");
+    }
+}
+
+#[test]
+fn shards_aggregate_to_the_tables_and_notes_of_one_run() {
+    let sandbox = Sandbox::new();
+    random_log(&sandbox);
+    sandbox.write("shard-3.csv", "user_id,time,event,os\n");
+    let ask = format!("{STEPS} {RULES} {AS_OF} --compare os=ios --check-ties --context all --format json");
+    let segment = sandbox.run(&format!("segment all.csv {ask} -o whole")).ok();
+    (0..4).for_each(|shard| _ = sandbox.run(&format!("segment shard-{shard}.csv {ask} -o {shard}")).ok());
+    sandbox.run("aggregate whole -o one --threads 1").ok();
+    // With so little memory, the segments are decoded again in each pass.
+    let merged = sandbox.run("aggregate 3 2 0 1 -o merged --memory 1KiB --format json").ok();
+    assert_eq!(merged.stdout, segment.stdout);
+    let tables = summary_tables(&sandbox, "one");
+    assert_eq!(summary_tables(&sandbox, "merged"), tables);
+    let names: Vec<&String> = tables.as_object().unwrap().keys().collect();
+    assert_eq!(names, ["funnel", "segments", "event_counts", "paths", "durations", "patterns", "drivers"]);
+    for words in ["--ties later", "are in both"] {
+        let lines =
+            |stderr: &str| stderr.lines().filter(|line| line.contains(words)).map(String::from).collect::<Vec<_>>();
+        assert_eq!((lines(&merged.stderr), lines(&segment.stderr).len()), (lines(&segment.stderr), 1));
+    }
+}
+
+#[test]
+fn aggregate_counts_the_stored_rows() {
+    let sandbox = Sandbox::new();
+    log(&sandbox, &["u1 0 a -", "u1 1 p -", "u1 2 p -", "u1 10 b -", "u2 0 a -", "u2 30 b -", "u3 0 a -", "u3 5 q -"]);
+    sandbox.run("segment log.csv --step a --step b --context all -o out").ok();
+    let column = |table, name| sandbox.run(&format!("aggregate out --table {table} --format json")).column(name);
+    assert_eq!(column("segments", "empty"), json!([1, 0, 2, 1, 2]));
+    assert_eq!(
+        (column("event_counts", "event"), column("event_counts", "mean")),
+        (json!(["q", "p"]), json!([1.0, 1.0]))
+    );
+    assert_eq!(column("durations", "median_seconds"), json!([20.0]));
+    assert_eq!(column("patterns", "pattern"), json!([["q"], ["p", "p"], ["p"]]));
+}
+
+#[test]
+fn aggregators_are_narrowed_and_need_their_context() {
+    let sandbox = Sandbox::new();
+    log(&sandbox, &["u1 0 a -", "u1 10 b -"]);
+    sandbox.run("segment log.csv --step a --step b -o bare").ok();
+    sandbox.run("aggregate bare --aggregators paths").fails(2, &["--context all"]);
+    sandbox.run("aggregate bare --aggregators path").fails(2, &["choose from", "paths"]);
+    sandbox.run("segment log.csv --step a --step b --context all -o full").ok();
+    for (input, second) in [("bare", "durations"), ("full --aggregators paths", "paths")] {
+        sandbox.run(&format!("aggregate {input} -o results")).ok();
+        let tables = summary_tables(&sandbox, "results");
+        assert_eq!(tables.as_object().unwrap().keys().collect::<Vec<_>>(), ["funnel", second]);
+    }
+}
+
+#[test]
+fn narrowing_lists_as_many_as_each_cell_counted() {
+    let sandbox = Sandbox::new();
+    random_log(&sandbox);
+    let ask = format!("segment all.csv {STEPS} --within 5h --optional 2 --by os {AS_OF} --format json");
+    let mut totals = BTreeMap::new();
+    for row in sandbox.run(&ask).json().iter().filter(|row| row["os"] != "web") {
+        let group = row["os"].as_str().map_or("os".into(), |value| format!("os={value}"));
+        for (column, flags) in [("count", ""), ("dropped", "--outcome dropped"), ("pending", "--outcome pending")] {
+            let narrowed = format!("{ask} --table attempts --group {group} --at-step {} {flags}", row["step"]);
+            let listed = sandbox.run(&narrowed).json().len();
+            assert_eq!(row[column], listed, "{narrowed}");
+            *totals.entry(column).or_insert(0) += listed;
+        }
+    }
+    assert!(totals.values().all(|&total| total > 0), "{totals:?}");
+    sandbox.run(&format!("{ask} --at-step 2")).fails(2, &["--table attempts"]);
+    sandbox.run(&format!("{ask} --table attempts --at-step 5")).fails(2, &["from 1 to 4"]);
+}
+
+#[test]
+fn explain_gives_each_reason() {
+    let sandbox = Sandbox::new();
+    #[rustfmt::skip]
+    log(&sandbox, &[
+        "done 0 a 1", "done 5 b 1", "none 0 a 1", "late 0 a 1", "late 100 b 1",
+        "barred 0 a 1", "barred 1 x 1", "barred 2 b 1", "away 0 a 1", "away 5000 b 1",
+        "other 0 a 1", "other 1 b 2", "waiting 4990 a 1", "absent 0 b 1",
+    ]);
+    sandbox.run("segment log.csv --step a --step b --within 1m --exclude x --hold item --scope session -o out").ok();
+    for (user, reason) in [
+        ("done", "Completed: reached step 2 (`b`) 5s after step 1"),
+        ("none", "no such event came after step 1"),
+        ("late", "40s past the window of 1m"),
+        ("barred", "excluded by `x` at 2025-01-01T00:00:01Z"),
+        ("away", "in another session"),
+        ("other", "another held value of `item`"),
+        ("waiting", "pending at step 2 (`b`) until 2025-01-01T01:24:10Z"),
+        ("absent", "Not counted: no such event as step 1"),
+    ] {
+        let said = sandbox.run(&format!("eventrail explain out {user}")).ok().stdout;
+        assert!(said.contains(reason), "{user}: {said}");
+    }
+}
+
+#[test]
+fn a_segment_is_fed_back_with_each_attempt_as_a_unit() {
+    let sandbox = Sandbox::new();
+    #[rustfmt::skip]
+    log(&sandbox, &[
+        "u1 0 a -", "u1 1 p -", "u1 2 q -", "u1 10 a -", "u1 11 p -", "u1 20 a -", "u1 21 q -",
+        "u2 0 a -", "u2 1 p -", "u2 2 q -", "u2 3 b -",
+    ]);
+    sandbox.run("segment log.csv --step a --step b --entry restart --count attempts --context all -o out").ok();
+    let dropped = "out/segments --user attempt_id --where 'depth = 1 AND segment = 1' --format json";
+    assert_eq!(sandbox.run(&format!("segment {dropped} --step p --step q")).column("count"), json!([2, 1]));
+    assert_eq!(sandbox.run(&format!("match {dropped} --pattern '^ q'")).column("users_complete"), json!([1]));
+}
+
+#[test]
+fn an_empty_input_gives_a_funnel_of_zeros_and_empty_tables() {
+    let sandbox = Sandbox::new();
+    log(&sandbox, &[]);
+    let ask = "segment log.csv --step a --step b --context all --format json";
+    assert_eq!(sandbox.run(&format!("{ask} -o out")).fails(0, &["warning"]).column("count"), json!([0, 0]));
+    assert_eq!(sandbox.run("aggregate out --format json").column("rate_from_first"), json!([null, null]));
+    assert_eq!(sandbox.run("aggregate out --table paths --format json").json(), [] as [Value; 0]);
+    sandbox.run("segment log.csv --step a --by item").ok();
+}
+
+#[test]
+fn the_terminal_funnel_has_bars_and_percentages() {
+    let sandbox = Sandbox::new();
+    log(&sandbox, &["u1 0 a -", "u1 1 b -", "u2 0 a -", "u3 0 a -", "u4 0 a -"]);
+    let shown = sandbox.run("segment log.csv --step a --step b").ok().stdout;
+    let words: Vec<Vec<&str>> = shown.lines().skip(2).map(|line| line.split_whitespace().collect()).collect();
+    assert_eq!(words[0], ["1", "a", "4", &"█".repeat(20), "100.0%"]);
+    assert_eq!(words[1], ["2", "b", "1", "█████", "25.0%", "4.6%–69.9%", "25.0%", "3"]);
+}
