@@ -15,6 +15,7 @@ mod json;
 mod limits;
 mod origin;
 mod path;
+mod pipe;
 mod plan;
 mod presets;
 mod reader;

@@ -20,6 +20,10 @@ fn sibling(target: &Path, role: &str) -> PathBuf {
 
 impl Claim {
     pub fn take(path: &Path) -> Result<Self, Fault> {
+        if path == "-" {
+            let fault = Fault::usage("cannot write the output to `-`").cause("it is not a stream");
+            return Err(fault.help("give it a name; --table and --format print a stage's tables"));
+        }
         let resolved = fs::canonicalize(path).or_else(|_| std::path::absolute(path));
         let resolved = resolved.map_err(|error| disk::fault("find", path, &error))?;
         let (Some(parent), Some(name)) = (resolved.parent(), resolved.file_name()) else {

@@ -14,7 +14,9 @@ pub fn fault(action: &str, path: &Path, error: &io::Error) -> Fault {
     let help = match error.kind() {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space there, or use another disk",
         ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => "check its permissions, or use another folder",
-        ErrorKind::NotFound | ErrorKind::NotADirectory => "check the path",
+        ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::AlreadyExists | ErrorKind::InvalidFilename => {
+            "check the path"
+        }
         ErrorKind::ResourceBusy | ErrorKind::CrossesDevices => "a mount point cannot be replaced: name a folder in it",
         _ => "check the disk, and run the command again",
     };

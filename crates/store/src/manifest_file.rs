@@ -47,10 +47,12 @@ pub(crate) fn read(folder: &Path) -> Result<Option<(Manifest, String)>, Fault> {
 
 /// True even of a damaged manifest, so that running the stage again mends its folder.
 pub(crate) fn is_ours(folder: &Path) -> bool {
-    let text = fs::read(folder.join(MANIFEST)).unwrap_or_default();
-    let text = String::from_utf8_lossy(&text);
-    ["\"format_version\"", "\"stage\"", "\"receipt\"", "\"checksum\""].iter().filter(|key| text.contains(*key)).count()
-        > 1
+    const KEYS: [&str; 4] = ["\"format_version\"", "\"stage\"", "\"receipt\"", "\"checksum\""];
+    let Ok(bytes) = fs::read(folder.join(MANIFEST)) else { return false };
+    let text = String::from_utf8_lossy(&bytes);
+    // A crash or a failed copy leaves a file short, or full of zeros.
+    let opening = format!("{{\n  \"format_version\": {FORMAT_VERSION},\n  \"stage\"");
+    opening.starts_with(text.trim_end_matches('\0')) || KEYS.iter().filter(|key| text.contains(*key)).count() > 1
 }
 
 /// The tables and documents that a folder's manifest lists, as far as it can be read.

@@ -106,7 +106,7 @@ fn check_movable(target: &Path) -> Result<(), Fault> {
 
 fn check_replaceable(target: &Path) -> Result<(), Fault> {
     if !target.exists() {
-        Ok(())
+        if target.is_symlink() { Err(not_ours(target, "it is a link that leads nowhere")) } else { Ok(()) }
     } else if !target.is_dir() {
         Err(not_ours(target, "it is a file"))
     } else if disk::entries(target)?.is_empty() || manifest_file::is_ours(target) {

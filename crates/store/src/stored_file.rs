@@ -98,9 +98,14 @@ impl StoredFile {
 
     /// Runs a step of the Parquet reader, which may panic on a damaged file.
     fn decode<T, E: Display>(&self, step: impl FnOnce() -> Result<T, E>) -> Result<T, Fault> {
-        let outcome =
-            catch_unwind(AssertUnwindSafe(step)).map_err(|_| damaged(&self.path, "it is not valid Parquet"))?;
-        outcome.map_err(|error| damaged(&self.path, error))
+        let fault = |cause: String| match self.entry {
+            Some(_) => damaged(&self.path, cause),
+            None => Fault::data(format!("{} is damaged, or is not Parquet", self.path.display()))
+                .cause(cause)
+                .help("a table is a folder of whole Parquet files; `eventrail inspect` reads raw files"),
+        };
+        let outcome = catch_unwind(AssertUnwindSafe(step)).map_err(|_| fault("it cannot be decoded".into()))?;
+        outcome.map_err(|error| fault(error.to_string()))
     }
 
     fn open(&self) -> Result<File, Fault> {

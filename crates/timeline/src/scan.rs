@@ -95,7 +95,11 @@ impl Scan {
                 let (rows, found) = match origin {
                     Origin::Foreign(source, has_properties) => {
                         plan.wants.properties &= has_properties;
-                        Raw::read(run, &[*source], true, &mut plan, extras)?
+                        let (rows, mut found) = Raw::read(run, &[*source], true, &mut plan, extras)?;
+                        let note =
+                            "With no _manifest.json, `events` is another program's table: its files are unchecked.";
+                        found.receipt.notes.push(note.into());
+                        (rows, found)
                     }
                     _ => Raw::read(run, &given.sources, false, &mut plan, extras)?,
                 };

@@ -51,7 +51,12 @@ pub fn run(args: Args) -> Result<()> {
     let names = folder.table_names()?;
     if names.is_empty() && folder.manifest().is_none() {
         let fault = Fault::usage(format!("{} has no {MANIFEST} and no tables", args.folder.display()));
-        return Err(fault.help("name a folder that a stage wrote with -o; `eventrail inspect` reads raw files").into());
+        let help = if Folder::is_ours(&args.folder.join("..")) {
+            "name the folder above it, and this one with --table"
+        } else {
+            "name a folder that a stage wrote with -o; `eventrail inspect` reads raw files"
+        };
+        return Err(fault.help(help).into());
     }
     if args.printing.format != Format::Table {
         let fault = Fault::usage("--format csv and json print one table");
