@@ -1,9 +1,9 @@
 # make demo    build, then run every stage on a made-up log, into out/
-# make PIPELINE=FILE   build, then run that pipeline file (see docs/pipelines.md)
 # make test    unit, property and end-to-end tests; needs only Rust
 # make lint    rustfmt, clippy, ruff, mypy, eslint and tsc; needs Python 3.11 and Node too
 # make bench   the hot loops, then whole questions beside DuckDB, Polars and ClickHouse
 #
+# make PIPELINE=FILE builds, then runs that pipeline file (see docs/pipelines.md).
 # PROFILE=dev builds sooner and runs slower.
 
 PROFILE ?= release
@@ -14,13 +14,13 @@ VENV ?= .venv
 WEB := crates/report/web
 SOURCES := Cargo.toml Cargo.lock $(shell find crates -name node_modules -prune -o -type f -print)
 
-.PHONY: demo pipeline generated build test lint lint-rust lint-python lint-web bench clean
+.PHONY: demo pipeline generated compatibility build test lint lint-rust lint-python lint-web bench clean
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := $(if $(PIPELINE),pipeline,demo)
 
 # The demo's graph. A stage's folder appears whole or not at all, so its manifest stands for all of it.
 
-demo: $(OUT)/results/signup/_manifest.json
+demo: $(OUT)/report.html
 
 $(OUT)/demo/users.csv: $(BIN)/eventrail
 	$(BIN)/eventrail demo $(@D)
@@ -28,12 +28,20 @@ $(OUT)/demo/users.csv: $(BIN)/eventrail
 $(OUT)/sessions/_manifest.json: $(OUT)/demo/users.csv
 	$(BIN)/sessionize $(OUT)/demo/events --attributes $< -o $(@D)
 
-$(OUT)/stages/signup/_manifest.json: $(OUT)/sessions/_manifest.json
-	$(BIN)/segment $(<D) --step visit --step signup --step checkout --step purchase --within 14d --context all \
-	    -o $(@D) --quiet > /dev/null
+$(OUT)/stages/buying/_manifest.json: $(OUT)/sessions/_manifest.json
+	$(BIN)/segment $(<D) --step visit --step signup --step checkout --step purchase --within 14d --context all -o $(@D) -q
+
+$(OUT)/stages/paying/_manifest.json: $(OUT)/sessions/_manifest.json
+	$(BIN)/match $(<D) --pattern 'checkout payment_error* purchase' --incomplete --by platform -o $(@D) -q
+
+$(OUT)/stages/staying/_manifest.json: $(OUT)/sessions/_manifest.json
+	$(BIN)/retention $(<D) --start signup --period week --periods 8 -o $(@D) -q
 
 $(OUT)/results/%/_manifest.json: $(OUT)/stages/%/_manifest.json
-	$(BIN)/aggregate $(<D) -o $(@D) --quiet
+	$(BIN)/aggregate $(<D) -o $(@D) -q > /dev/null
+
+$(OUT)/report.html: $(foreach name,buying paying staying,$(OUT)/results/$(name)/_manifest.json)
+	$(BIN)/eventrail report $(^D) -o $@
 
 pipeline: build
 	@$(MAKE) --no-print-directory -f pipelines/pipeline.mk BIN=$(BIN)/
@@ -42,6 +50,10 @@ pipeline: build
 generated: build
 	$(BIN)/eventrail plan --schema > pipelines/pipeline.schema.json
 	python3 pipelines/python/write_options.py
+
+# See fixtures/compatibility/README.md.
+compatibility: build
+	PATH="$(abspath $(BIN)):$$PATH" fixtures/compatibility/write.sh $(VERSION)
 
 build: $(BIN)/eventrail
 
