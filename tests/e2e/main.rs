@@ -2,8 +2,11 @@
 
 mod cases;
 mod commands;
+mod compatibility;
 mod docs;
 mod funnel;
+mod every_stage;
+mod faults;
 mod input;
 mod patterns;
 mod retention;

@@ -75,7 +75,7 @@ impl Sandbox {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).current_dir(self.path("")).stdin(Stdio::null());
         command.env("PATH", format!("{}:{}", binaries().display(), std::env::var("PATH").unwrap()));
-        command.env("TMPDIR", self.temp_dir());
+        command.env("TMPDIR", self.temp_dir()).env("LC_ALL", "C");
         command
     }
 
