@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use eventrail_schema::Stage;
 use eventrail_spec::{AggregateOptions, Run};
 
-use crate::shards::Shards;
+use crate::shards::{Shards, attribute_remarks};
 use crate::summary::{SUMMARY, summary};
 use crate::{Destination, Outcome, question};
 
@@ -22,6 +22,7 @@ pub fn aggregate(
     let Shards { folders: shards, question, mut manifest } = Shards::open(run, folders, options)?;
     let output = destination.open(run)?;
     let tables = question::result_tables(run, &question, &shards, &mut manifest, options)?;
+    attribute_remarks(&mut manifest.receipt, &shards);
     let headline = tables.first().context("an analysis has a headline")?.1.clone();
     for (name, rows) in &tables {
         output.write(name, rows)?;

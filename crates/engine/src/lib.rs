@@ -1,4 +1,45 @@
 //! Eventrail's stages as Rust functions.
+//!
+//! | Function | Does what this command does |
+//! |---|---|
+//! | [`sessionize()`] | `sessionize` |
+//! | [`segment`], [`match_pattern`], [`retention()`] | `segment`, `match`, `retention` |
+//! | [`ask`] | whichever of those three a [`Question`] needs |
+//! | [`aggregate()`] | `aggregate` |
+//! | [`explain()`] | `eventrail explain` |
+//! | [`run_pipeline`] | `eventrail run`, but for the report |
+//!
+//! A stage takes a [`Run`] (threads, memory, progress and a cancel flag), an [`Input`], its options and a
+//! [`Destination`]. It returns an [`Outcome`]: the headline as an Arrow batch, the receipt, and any tables that were
+//! asked for. The fields of an options type are the command's flags: start from its default, and set what you need.
+//!
+//! Nothing here prints, exits or keeps globals. An error gives the place, the cause and the remedy when it is printed
+//! with `{:#}`, and [`Fault::kind_of`] says whether the data or the settings are at fault.
+//!
+//! ```
+//! use eventrail_engine::arrow::array::AsArray;
+//! use eventrail_engine::arrow::datatypes::Int64Type;
+//! use eventrail_engine::{Destination, FunnelOptions, Input, Run, segment, sessionize};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let folder = tempfile::tempdir()?;
+//! let (log, sessions) = (folder.path().join("log.csv"), folder.path().join("sessions"));
+//! let rows = "ann,2025-01-01T09:00:00Z,view\nann,2025-01-01T09:05:00Z,buy\nbob,2025-01-01T10:00:00Z,view";
+//! std::fs::write(&log, format!("user_id,time,event\n{rows}"))?;
+//!
+//! let run = Run::default();
+//! let prepared = sessionize(&run, &Input::new([log]), &Destination::Folder(sessions.clone()))?;
+//! assert_eq!(prepared.receipt().users, Some(2));
+//!
+//! let mut funnel = FunnelOptions::default();
+//! funnel.step = vec!["view".into(), "buy".into()];
+//! funnel.within = Some("1h".parse()?);
+//! let outcome = segment(&run, &Input::new([sessions]), &funnel, &Destination::Table("attempts".into()))?;
+//! assert_eq!(outcome.headline["count"].as_primitive::<Int64Type>().values(), &[2, 1]);
+//! assert_eq!(outcome.table("attempts")?.num_rows(), 2);
+//! # Ok(())
+//! # }
+//! ```
 
 mod aggregate;
 mod analysis;
@@ -18,6 +59,16 @@ mod shards;
 mod summary;
 
 pub use aggregate::aggregate;
+/// The version of Arrow that the tables are of.
+pub use arrow;
+pub use eventrail_schema::Receipt;
+/// The types of the options' fields.
+pub use eventrail_spec as spec;
+pub use eventrail_spec::retention::RetentionOptions;
+pub use eventrail_spec::{
+    AggregateOptions, Fault, FaultKind, FunnelOptions, Input, PatternOptions, Pipeline, Progress, Question, Run,
+    Source, SourceOptions, StreamOptions,
+};
 pub use explain::{explain, explain_question};
 pub use explained::Explained;
 pub use funnel::{check_narrowing, narrow_attempts, segment};

@@ -1,6 +1,6 @@
 //! Folders that may be merged: the same analysis, as of the same time, over different users.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use eventrail_schema::events::USER_ID;
 use eventrail_schema::hash::checksum;
-use eventrail_schema::{InputFile, MANIFEST, Manifest};
+use eventrail_schema::{InputFile, MANIFEST, Manifest, Receipt};
 use eventrail_spec::flags::{self, flag_of, key_words, shell_line};
 use eventrail_spec::{AggregateOptions, Fault, Moment, Question, Run, StreamOptions};
 use eventrail_store::{Columns, Folder};
@@ -59,6 +59,40 @@ impl Shards {
         }
         Ok(Self { folders, question, manifest })
     }
+}
+
+/// Marks the notes and warnings that a merged receipt took from its shards, since they need not hold for the whole.
+pub(crate) fn attribute_remarks(merged: &mut Receipt, folders: &[Folder]) {
+    let receipts = || folders.iter().filter_map(Folder::manifest).map(|manifest| &manifest.receipt);
+    if receipts().count() > 1 {
+        merged.notes = attributed(&merged.notes, &receipts().map(|it| &it.notes[..]).collect::<Vec<_>>());
+        merged.warnings = attributed(&merged.warnings, &receipts().map(|it| &it.warnings[..]).collect::<Vec<_>>());
+    }
+}
+
+/// Of lines that differ only in their numbers, the first stands for all.
+fn attributed(lines: &[String], shards: &[&[String]]) -> Vec<String> {
+    let is_number = |word: &str| word.starts_with(|first: char| first.is_ascii_digit());
+    let gist = |line: &str| -> String {
+        line.split(' ').filter(|word| !is_number(word)).map(|word| word.trim_end_matches('s')).collect()
+    };
+    let inherited: HashSet<&String> = shards.iter().copied().flatten().collect();
+    let mut counts = HashMap::<String, usize>::new();
+    for gist in shards.iter().flat_map(|lines| lines.iter().map(|line| gist(line)).collect::<HashSet<_>>()) {
+        *counts.entry(gist).or_default() += 1;
+    }
+    let all = shards.len();
+    let attribute = |line: &String| {
+        if !inherited.contains(line) {
+            return Some(line.clone());
+        }
+        Some(match (counts.remove(&gist(line))?, line.split(' ').any(is_number)) {
+            (count, false) if count == all => line.clone(),
+            (count @ 2.., true) => format!("{line} (in one of the {all} shards; {count} have the like)"),
+            (count, _) => format!("{line} (in {count} of the {all} shards)"),
+        })
+    };
+    lines.iter().filter_map(attribute).collect()
 }
 
 fn not_an_analysis(folder: &Folder, manifest: &Manifest) -> Fault {
