@@ -1,0 +1,77 @@
+"""Running a pipeline file, and reading its plan and its results."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+import pyarrow as pa
+
+from eventrail._binaries import PathLike, call, flags, path_word
+from eventrail._stages import read
+
+
+class Task(TypedDict):
+    id: str
+    after: list[str]
+    output: str
+    command: list[str]
+
+
+class Plan(TypedDict):
+    output: str
+    tasks: list[Task]
+    pipeline: dict[str, Any]
+
+
+def plan(file: PathLike, **options: object) -> Plan:
+    planned: Plan = json.loads(call(["plan", path_word(file), *flags(options)]))
+    return planned
+
+
+def subcommand(task: Task) -> list[str]:
+    """A task's command as arguments of `eventrail`, which has every stage as a subcommand."""
+    return task["command"][1:] if task["command"][0] == "eventrail" else task["command"]
+
+
+class Results(Mapping[str, pa.Table]):
+    """One analysis's result tables by name. Each is read when it is asked for."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        self._names = list(json.loads((self.folder / "_manifest.json").read_bytes())["tables"])
+
+    def __getitem__(self, name: str) -> pa.Table:
+        if name not in self._names:
+            raise KeyError(name)
+        return read(self.folder, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"<Results in {self.folder}: {', '.join(self._names)}>"
+
+
+def results_of(planned: Plan) -> dict[str, Results]:
+    tasks = [task for task in planned["tasks"] if task["id"].startswith("results/")]
+    return {task["id"].removeprefix("results/"): Results(task["output"]) for task in tasks}
+
+
+def run(
+    file: PathLike,
+    *,
+    output: PathLike | None = None,
+    set: Mapping[str, object] | None = None,
+    name: str | Sequence[str] | None = None,
+    force: bool = False,
+    threads: int | None = None,
+    memory: str | None = None,
+) -> dict[str, Results]:
+    """Runs what is not up to date in a pipeline file, and returns each analysis's tables by its name."""
+    chosen = {"output": output, "set": set, "name": name}
+    call(["run", path_word(file), *flags({**chosen, "force": force, "threads": threads, "memory": memory})])
+    return results_of(plan(file, **chosen))

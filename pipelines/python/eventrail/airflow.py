@@ -1,0 +1,56 @@
+"""An Airflow DAG from a pipeline file, with one task for each stage."""
+
+import datetime
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from airflow.providers.standard.operators.python import PythonOperator
+from airflow.sdk import DAG
+from airflow.sdk.exceptions import AirflowFailException
+
+from eventrail._binaries import CheckFailed, PathLike, UsageError, call
+from eventrail._pipelines import plan, subcommand
+
+__all__ = ["pipeline_dag"]
+
+
+def pipeline_dag(
+    file: PathLike,
+    output: PathLike,
+    *,
+    variables: Mapping[str, str] | None = None,
+    date_variable: str | None = None,
+    **dag_options: Any,
+) -> DAG:
+    """Builds the DAG. Every worker must see `file`, its sources and `output` at the same paths.
+
+    `date_variable` gets each run's logical date. A run that is triggered with the parameter `date`, such as `2025-*`,
+    gets that in its place, which backfills a state in one pass. `dag_options` go to Airflow's `DAG`.
+    """
+    file, output = os.path.abspath(file), os.path.abspath(output)
+
+    def values(date: str) -> dict[str, str]:
+        return {**(variables or {}), **({date_variable: date} if date_variable else {})}
+
+    def run_task(task_id: str, params: Mapping[str, Any], logical_date: datetime.datetime | None = None) -> None:
+        date = params.get("date") or (logical_date or datetime.datetime.now(datetime.UTC)).date().isoformat()
+        tasks = {task["id"]: task for task in plan(file, output=output, set=values(date))["tasks"]}
+        try:
+            print(call(subcommand(tasks[task_id]), warn=False).decode())
+        except (UsageError, CheckFailed) as error:
+            # A retry would fail in the same way.
+            raise AirflowFailException(str(error)) from error
+
+    today = datetime.datetime.now(datetime.UTC).date().isoformat()
+    params = {**({"date": ""} if date_variable else {}), **dag_options.pop("params", {})}
+    # Runs share one output folder and one state, so they take turns.
+    with DAG(**{"max_active_runs": 1, **dag_options, "params": params}) as dag:
+        operators: dict[str, PythonOperator] = {}
+        for task in plan(file, output=output, set=values(today))["tasks"]:
+            operator = PythonOperator(
+                task_id=task["id"].replace("/", "."), python_callable=run_task, op_args=[task["id"]]
+            )
+            operator.set_upstream([operators[before] for before in task["after"]])
+            operators[task["id"]] = operator
+    return dag

@@ -1,0 +1,103 @@
+"""Repeats and identity, which reach across users and so are settled before sharding.
+
+No row is dropped here. Every delivery of an event gets the user of the earliest one, so all reach the same shard,
+where `sessionize` drops the repeats and counts them.
+"""
+
+import functools
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as sql
+from pyspark.sql.types import LongType, StringType, StructField, StructType
+
+from eventrail._binaries import UsageError, call, flags
+from eventrail.spark._blocks import map_tables
+from eventrail.spark._parts import SHARD_KEY, column, id_text
+
+# What decides a row's time and name, and whether it is set aside.
+READING_KEYS = (
+    *("time", "time_unit", "time_format", "input_timezone", "event", "event_name"),
+    *("valid_from", "received_time", "max_skew", "skip_bad_rows"),
+)
+ROW, TIME, EVENT, USER, ANONYMOUS, ID = (
+    f"_eventrail_{name}" for name in ["row", "time", "event", "user", "anonymous", "id"]
+)
+
+
+def needs_settling(pipeline: Mapping[str, Any]) -> bool:
+    return any(source.keys() & {"event_id", "anonymous_id"} for source in pipeline["sources"])
+
+
+def _with_times(arguments: Sequence[str], rows: pa.Table) -> pa.Table:
+    """Has `sessionize` read each row as a user of its own, so that times are parsed in just one way."""
+    numbers = pa.array(range(rows.num_rows), pa.int64())
+    with tempfile.TemporaryDirectory(prefix="eventrail-") as folder:
+        numbered, file = rows.append_column(ROW, numbers), str(Path(folder, "rows.arrow"))
+        with pa.ipc.new_stream(file, numbered.schema) as writer:
+            writer.write_table(numbered)
+        printed = call(
+            ["sessionize", file, *arguments, f"--user={ROW}", "--table=events", "--format=arrow"], warn=False
+        )
+    events = pa.ipc.open_stream(printed).read_all()
+    places = pc.index_in(numbers, value_set=events["user_id"].cast(pa.int64()).combine_chunks())
+    rows = rows.append_column(TIME, events["time"].cast(pa.int64()).take(places))
+    return rows.append_column(EVENT, events["event"].cast(pa.string()).take(places))
+
+
+def _read(rows: DataFrame, source: Mapping[str, Any], timezone: str | None) -> DataFrame:
+    """Adds each row's ids, and its time and name; those two are null if the row will be set aside."""
+    if len(source["user"]) > 1:
+        raise UsageError("on Spark, `event_id` and `anonymous_id` need a `user` of one column: make one in a query")
+    options = {key: source[key] for key in READING_KEYS if key in source}
+    arguments = list(flags({**options, "timezone": timezone, "threads": 1}))
+    schema = StructType([*rows.schema, StructField(TIME, LongType()), StructField(EVENT, StringType())])
+    rows = map_tables(rows, functools.partial(_with_times, arguments), schema)
+    names = {USER: source["user"][0], ANONYMOUS: source.get("anonymous_id"), ID: source.get("event_id")}
+    nothing = sql.lit(None).cast("string")
+    return rows.withColumns({own: id_text(rows, name) if name else nothing for own, name in names.items()})
+
+
+def settled(frames: Sequence[DataFrame], pipeline: Mapping[str, Any]) -> list[DataFrame]:
+    """The sources with SHARD_KEY, and with each row's final user in place of its own. The pipeline is told where."""
+    sources, timezone = pipeline["sources"], pipeline.get("events", {}).get("timezone")
+    frames = [_read(rows, source, timezone) for rows, source in zip(frames, sources, strict=True)]
+    is_event = sql.col(TIME).isNotNull() & sql.coalesce(USER, ANONYMOUS).isNotNull()
+
+    def deliveries(rows: DataFrame, source: Mapping[str, Any]) -> DataFrame:
+        order = sql.array(*(column(rows, name).cast("string") for name in source.get("order", []))).cast(
+            "array<string>"
+        )
+        numbers = sql.transform(order, lambda text: sql.struct(text.try_cast("double"), text))
+        return rows.where(is_event).select(ID, TIME, numbers.alias("order"), EVENT, USER, ANONYMOUS)
+
+    events = functools.reduce(DataFrame.union, map(deliveries, frames, sources))
+    earliest = Window.partitionBy(ID).orderBy(*(sql.asc_nulls_last(name) for name in events.columns[1:]))
+    firsts = events.where(sql.col(ID).isNotNull()).withColumn("rank", sql.row_number().over(earliest))
+    firsts = firsts.where("rank = 1").drop("rank")
+    pairs = firsts.union(events.where(sql.col(ID).isNull())).dropna(subset=[USER, ANONYMOUS])
+    seen_with = pairs.groupBy(ANONYMOUS).agg(sql.min(USER).alias("least"), sql.max(USER).alias("most"))
+    owners = seen_with.where("least = most").select(ANONYMOUS, sql.col("least").alias("_eventrail_owner"))
+
+    def resolved(rows: DataFrame) -> DataFrame:
+        # Joining on the id only where there is no user keeps a null id from gathering every row in one task.
+        known = rows.where(sql.col(USER).isNotNull()).withColumn("_eventrail_owner", sql.lit(None).cast("string"))
+        rows = known.unionByName(rows.where(sql.col(USER).isNull()).join(owners, ANONYMOUS, "left"))
+        return rows.withColumn(USER, sql.coalesce(USER, "_eventrail_owner", ANONYMOUS)).drop("_eventrail_owner")
+
+    winners = resolved(firsts).select(ID, sql.col(USER).alias("_eventrail_winner"))
+    done = []
+    for rows, source in zip(frames, sources, strict=True):
+        has_id = is_event & sql.col(ID).isNotNull()
+        repeatable = rows.where(has_id).join(winners, ID).withColumn(USER, sql.col("_eventrail_winner"))
+        rows = resolved(rows.where(~has_id)).unionByName(repeatable.drop("_eventrail_winner"))
+        if source["user"][0] in rows.columns:
+            rows = rows.drop(column(rows, source["user"][0]))
+        source["user"] = [USER]
+        done.append(rows.withColumn(SHARD_KEY, sql.col(USER)).drop(TIME, EVENT, ANONYMOUS, ID))
+    return done
