@@ -10,4 +10,5 @@ mod faults;
 mod input;
 mod patterns;
 mod retention;
+mod pipelines;
 mod support;

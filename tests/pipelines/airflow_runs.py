@@ -1,0 +1,22 @@
+"""Runs DAGs in Airflow's environment, and writes each run's state and its tasks' states to `runs.json`."""
+
+import datetime
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from airflow.dag_processing.dagbag import DagBag
+
+states = []
+dags = DagBag(os.environ["AIRFLOW__CORE__DAGS_FOLDER"])
+assert not dags.import_errors, dags.import_errors
+runs: list[dict[str, Any]] = json.loads(sys.argv[1])
+for run in runs:
+    date = datetime.datetime.fromisoformat(run["date"]).replace(tzinfo=datetime.UTC)
+    # `test` does not raise when a task fails.
+    done = dags.dags[run["dag"]].test(logical_date=date, run_conf=run.get("conf"))
+    tasks = {task.task_id: str(task.state) for task in done.get_task_instances()}
+    states.append({"state": str(done.state), "tasks": tasks})
+Path("runs.json").write_text(json.dumps(states))

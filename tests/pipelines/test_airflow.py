@@ -1,0 +1,72 @@
+"""Pipelines as DAGs, run by Airflow."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+from support import ENVIRONMENTS, PIPELINES, SHOP, Tables, command, eventrail, results_in
+
+MOBILE = PIPELINES / "mobile.yaml"
+RUNS = {
+    "shop": {"dag": "shop", "date": "2025-03-01"},
+    "second day": {"dag": "mobile_retention", "date": "2025-03-02"},
+    "first day": {"dag": "mobile_retention", "date": "2025-03-01"},
+    "missing day": {"dag": "mobile_retention", "date": "2025-03-09"},
+    "backfill": {"dag": "backfilled", "date": "2025-03-05", "conf": {"date": "2025-03-*"}},
+}
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Airflow is slow to start, so it does all the runs at once."""
+    home = tmp_path_factory.mktemp("airflow")
+    (home / "dags").mkdir()
+    (home / "dags" / "mobile.py").symlink_to(PIPELINES / "airflow" / "mobile_retention.py")
+    (home / "dags" / "others.py").write_text(
+        "from eventrail.airflow import pipeline_dag\n"
+        f"shop = pipeline_dag('{SHOP}', '{home}/shop', dag_id='shop')\n"
+        f"backfilled = pipeline_dag('{MOBILE}', '{home}/backfilled', variables={{'state': '{home}/state'}},"
+        " date_variable='date', dag_id='backfilled')\n"
+    )
+    programs = ENVIRONMENTS / "airflow" / "bin"
+    env = {
+        "PATH": f"{programs}:{os.environ['PATH']}",
+        "AIRFLOW_HOME": home,
+        "AIRFLOW__CORE__DAGS_FOLDER": home / "dags",
+        "AIRFLOW__CORE__LOAD_EXAMPLES": False,
+        "EVENTRAIL_OUTPUT": home / "mobile",
+    }
+    command(programs / "airflow", "db", "migrate", env=env)
+    script = Path(__file__).with_name("airflow_runs.py")
+    done = command(programs / "python", script, json.dumps(list(RUNS.values())), env=env, cwd=home)
+    (home / "log").write_text(done.stdout + done.stderr)
+    return home
+
+
+def run_of(home: Path, name: str) -> Any:
+    return dict(zip(RUNS, json.loads((home / "runs.json").read_text()), strict=True))[name]
+
+
+def mobile_results(output: Path, dates: str) -> Tables:
+    eventrail("run", MOBILE, "-o", output, "--set", f"date={dates}", "--set", "state=")
+    return results_in(output)
+
+
+def test_each_stage_is_a_task_and_the_tables_are_the_same(home: Path, shop_results: Tables) -> None:
+    names = ["checkout", "big_orders", "second_thoughts", "weekly"]
+    tasks = ["sessions", *(f"{stage}.{name}" for stage in ["analyses", "results"] for name in names), "report"]
+    assert run_of(home, "shop") == {"state": "success", "tasks": dict.fromkeys(tasks, "success")}
+    assert results_in(home / "shop") == shop_results
+
+
+def test_days_in_any_order_equal_one_run_and_a_failure_leaves_them(home: Path, tmp_path: Path) -> None:
+    assert [run_of(home, name)["state"] for name in RUNS if "day" in name] == ["success", "success", "failed"]
+    assert "2025-03-09.csv" in (home / "log").read_text()
+    assert results_in(home / "mobile") == mobile_results(tmp_path, "2025-03-0[12]") != {}
+
+
+def test_a_backfill_is_one_run(home: Path, tmp_path: Path) -> None:
+    assert run_of(home, "backfill")["state"] == "success"
+    assert results_in(home / "backfilled") == mobile_results(tmp_path, "*") != {}

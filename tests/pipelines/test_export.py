@@ -1,0 +1,163 @@
+"""`eventrail export`, read back through each database's own Python driver."""
+
+import contextlib
+import csv
+import datetime
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pytest
+import servers
+from servers import PASSWORD, Database
+from support import SHOP, Tables, eventrail, results_in
+
+AWKWARD = ["a", "A", "a ", "it's", 'say "hi"', "`; DROP TABLE x; --", "🙂", "back\\slash\tand\nlines", "\\N", "007"]
+PASSWORDS = {"PGPASSWORD": PASSWORD, "MYSQL_PWD": PASSWORD}
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres", "mariadb"])
+def database(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Database]:
+    if request.param == "sqlite":
+        file = tmp_path_factory.mktemp("sqlite") / "results.db"
+        yield Database(f"sqlite:{file}", lambda: sqlite3.connect(file, isolation_level=None))
+    else:
+        with getattr(servers, request.param)() as started:
+            yield started
+
+
+@pytest.fixture(scope="module")
+def output(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The shop's results, and `awkward`: a funnel with awkward events and groups."""
+    output = tmp_path_factory.mktemp("output")
+    eventrail("run", SHOP, "-o", output)
+    with (output / "awkward.csv").open("w", newline="") as file:
+        rows = [
+            (text, f"2025-01-01T00:0{n}:00Z", event, text)
+            for text in AWKWARD
+            for n, event in enumerate(["in", text, "out"])
+        ]
+        csv.writer(file).writerows([("user_id", "time", "event", 'it\'s "a" `group`'), *rows])
+    funnel = ["--step=in", "--step=out", "--context=all", '--by=it\'s "a" `group`']
+    eventrail("segment", output / "awkward.csv", *funnel, "-o", output / "awkward")
+    eventrail("aggregate", output / "awkward", "-o", output / "results" / "awkward")
+    return output
+
+
+def export(database: Database, *words: object, status: int = 0) -> str:
+    url = f"{database.url}?sslrootcert={database.authority}" if database.authority else database.url
+    return eventrail("export", *words, url, status=status, env=PASSWORDS).stderr
+
+
+def query(database: Database, sql: str) -> list[dict[str, Any]]:
+    with contextlib.closing(database.connect()) as connection:
+        cursor = connection.cursor()
+        cursor.execute(sql)
+        names = [column[0] for column in cursor.description or []]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()] if names else []
+
+
+def dump(database: Database, prefix: str) -> Tables:
+    tables = {row["table_name"] for row in query(database, f"SELECT * FROM {prefix}exports")} | {f"{prefix}exports"}
+    return {table: query(database, f"SELECT * FROM {table} ORDER BY analysis, row_index") for table in tables}
+
+
+def like(expected: Any, found: Any) -> Any:
+    """A value from a database, in the type that pyarrow gives."""
+    if isinstance(expected, list):
+        return json.loads(found)
+    if isinstance(expected, datetime.date) and isinstance(found, str):
+        found = type(expected).fromisoformat(found)
+    return found.replace(tzinfo=datetime.UTC) if isinstance(found, datetime.datetime) and not found.tzinfo else found
+
+
+def test_tables_read_back_equal_and_a_rerun_changes_nothing(database: Database, output: Path) -> None:
+    export(database, *output.glob("results/*"))
+    stored, results = dump(database, "eventrail_"), results_in(output)
+    assert {row["event"] for row in results["awkward/event_counts"]} == set(AWKWARD)
+    for key, expected in results.items():
+        analysis, table = key.split("/")
+        rows = [row for row in stored[f"eventrail_{table}"] if row["analysis"] == analysis]
+        found = [
+            {name: like(value, row[name]) for name, value in wanted.items()}
+            for wanted, row in zip(expected, rows, strict=True)
+        ]
+        assert found == expected, key
+    assert query(
+        database, "SELECT count(DISTINCT event) AS n FROM eventrail_event_counts WHERE analysis = 'awkward'"
+    ) == [{"n": len(AWKWARD)}]
+    export(database, *output.glob("results/*"))
+    assert dump(database, "eventrail_") == stored
+
+
+def test_times_keep_their_instant(database: Database, output: Path) -> None:
+    export(database, output / "awkward", "--table=segments", "--prefix=times_")
+    minute = datetime.datetime(2025, 1, 1, 0, 1, tzinfo=datetime.UTC)
+    assert {like(minute, row["time"]) for row in query(database, "SELECT time FROM times_segments")} == {minute}
+
+
+def test_a_rerun_replaces_only_the_rows_of_its_own_name(database: Database, output: Path) -> None:
+    for name in AWKWARD:
+        export(database, output / "results/checkout", f"--name={name}", "--prefix=names_")
+    export(database, output / "results/big_orders", "--name=a", "--prefix=names_")
+    counts = query(database, "SELECT analysis, count(*) AS n FROM names_funnel GROUP BY analysis")
+    assert {row["analysis"]: row["n"] for row in counts} == dict.fromkeys(AWKWARD, 8) | {"a": 2}
+    assert {row["analysis"] for row in query(database, "SELECT analysis FROM names_paths")} == set(AWKWARD) - {"a"}
+
+
+def test_columns_that_differ_only_in_case_stay_apart(database: Database, tmp_path: Path) -> None:
+    (tmp_path / "e.csv").write_text("user_id,time,event,plan,Plan,analysis\nu,2025-01-01,in,small,CAPITAL,own\n")
+    eventrail(
+        "segment",
+        tmp_path / "e.csv",
+        *["--step", "in", "--by", "plan", "--by", "Plan", "--by", "analysis", "-o"],
+        tmp_path / "f",
+    )
+    eventrail("aggregate", tmp_path / "f", "-o", tmp_path / "r")
+    for _ in range(2):
+        assert "the column `Plan` of f is named `Plan_" in export(database, tmp_path / "r", "--prefix=cased_")
+    [row] = query(database, "SELECT * FROM cased_funnel")
+    assert list(row.values())[:6] == ["f", 0, "small", "CAPITAL", "own", 1]
+
+
+def test_a_failure_halfway_leaves_the_earlier_rows(database: Database, output: Path, tmp_path: Path) -> None:
+    export(database, output / "results/big_orders", "--name=x", "--prefix=half_")
+    rows = "SELECT analysis, label, count FROM half_funnel ORDER BY row_index"
+    before = query(database, rows)
+    damaged = next(Path(shutil.copytree(output / "results/checkout", tmp_path / "damaged")).glob("segments/*"))
+    damaged.write_bytes(damaged.read_bytes()[:10] + b"\xff\xfe" + damaged.read_bytes()[12:])
+    assert "damaged" in export(database, tmp_path / "damaged", "--name=x", "--prefix=half_", status=1)
+    assert query(database, rows) == before != []
+
+
+def test_exports_at_the_same_time_take_turns(database: Database, output: Path) -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: export(database, output / "results/checkout", "--prefix=race_"), range(4)))
+    assert query(database, "SELECT count(*) AS n FROM race_funnel") == [{"n": 8}]
+
+
+def test_a_strangers_table_is_left_alone(database: Database, output: Path) -> None:
+    query(database, "CREATE TABLE theirs_funnel (x integer)")
+    assert "was not made by Eventrail" in export(database, output / "results/checkout", "--prefix=theirs_", status=1)
+
+
+def test_a_wrong_password_certificate_or_port_is_refused(database: Database, output: Path, tmp_path: Path) -> None:
+    if database.authority is None:
+        attempts = [(f"sqlite:{tmp_path}/absent/results.db", PASSWORD, "unable to open")]
+    else:
+        trusting = f"{database.url}?sslrootcert={database.authority}"
+        closed = f"{database.url.rpartition(':')[0]}:{servers.free_port()}/metrics"
+        attempts = [
+            (trusting, "hunter2", "exporter"),
+            (f"{database.url}?sslrootcert={servers.write_authority(tmp_path)}", PASSWORD, "certificate"),
+            (trusting.replace("localhost", "127.0.0.1"), PASSWORD, "certificate"),
+            (f"{database.url}?sslmode=disable", PASSWORD, "exporter"),
+            (closed, PASSWORD, "refused"),
+        ]
+    for url, password, cause in attempts:
+        said = eventrail("export", output / "awkward", url, status=1, env=dict.fromkeys(PASSWORDS, password)).stderr
+        assert "cannot connect" in said and cause in said and password not in said, said

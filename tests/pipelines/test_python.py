@@ -1,0 +1,91 @@
+"""The wheel, as it is installed in an environment of its own."""
+
+import datetime
+import json
+import runpy
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import eventrail
+import jsonschema
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import yaml
+from support import PIPELINES, PROJECT, SHOP, Tables, command
+
+pytestmark = pytest.mark.filterwarnings("ignore::eventrail.EventrailWarning")
+
+# Three users view, and two buy: one after 10 minutes and one after 2 days.
+TIMES = [datetime.datetime(2025, 1, 1) + datetime.timedelta(minutes=minutes) for minutes in (0, 10, 0, 2880, 5)]
+EVENTS = {"user_id": ["007", "007", "7", "7", "é"], "time": TIMES, "event": ["view", "buy", "view", "buy", "view"]}
+
+
+def test_the_wheel_holds_the_package_and_every_binary() -> None:
+    assert Path(eventrail.__file__).is_relative_to(sys.prefix)
+    for name in ["eventrail", "sessionize", "segment", "match", "retention", "aggregate"]:
+        assert command(Path(sys.prefix, "bin", name), "--version").stdout.startswith(name)
+
+
+@pytest.mark.parametrize("frame", [pa.table, pd.DataFrame, pl.DataFrame])
+def test_tables_go_in_and_come_out(frame: Callable[[Any], Any]) -> None:
+    funnel = eventrail.segment(frame(EVENTS), step=["view", "buy"], within=datetime.timedelta(hours=1))
+    assert funnel["count"].to_pylist() == [3, 1]
+    flows = eventrail.match(frame(EVENTS), pattern="view buy", table="flows")
+    assert flows["user_id"].to_pylist() == ["007", "7"]
+    assert flows["end"].to_pylist() == [time.replace(tzinfo=datetime.UTC) for time in (TIMES[1], TIMES[3])]
+    cells = eventrail.retention(frame(EVENTS), return_="buy", periods=2)
+    assert cells["retained"].to_pylist() == [3, 0, 1]
+
+
+def test_stages_chain_through_folders(tmp_path: Path) -> None:
+    totals = eventrail.sessionize(pa.table(EVENTS), output=tmp_path / "sessions")
+    assert (totals["users"].to_pylist(), totals["sessions"].to_pylist()) == ([3], [4])
+    plans = pl.DataFrame({"user_id": ["007", "7", "é"], "plan": ["-a", "-a", "b"]})
+    define = {"paid": "event = 'buy' AND plan = '-a'"}
+    eventrail.segment(
+        tmp_path / "sessions", step=["view", "paid"], define=define, attributes=plans, output=tmp_path / "f"
+    )
+    assert eventrail.aggregate(tmp_path / "f")["count"].to_pylist() == [3, 2]
+    assert eventrail.read(tmp_path / "f", "attempts")["depth"].to_pylist() == [2, 2, 1]
+
+
+def test_faults_and_warnings_become_pythons(tmp_path: Path) -> None:
+    with pytest.raises(eventrail.UsageError, match="not a duration"):
+        eventrail.segment(pa.table(EVENTS), step=["view"], within=30)
+    with pytest.raises(eventrail.EventrailError, match="cannot open"):
+        eventrail.sessionize(tmp_path / "absent.csv")
+    with pytest.warns(eventrail.EventrailWarning, match="veiw") as warned:
+        eventrail.segment(pa.table(EVENTS), step=["veiw", "buy"])
+    assert warned[0].filename == __file__
+
+
+def test_a_pipeline_gives_the_same_tables(tmp_path: Path, shop_results: Tables) -> None:
+    results = eventrail.run(SHOP, output=tmp_path, set={"big": 100})
+    found = {f"{name}/{key}": rows.to_pylist() for name, tables in results.items() for key, rows in tables.items()}
+    assert found == shop_results
+
+
+def test_the_keywords_follow_the_schema() -> None:
+    written = runpy.run_path(str(PIPELINES / "python" / "write_options.py"))["source"]()
+    assert written == (PIPELINES / "python" / "eventrail" / "_options.py").read_text(), "run `make generated`"
+
+
+def test_the_schema_takes_the_examples_and_refuses_slips() -> None:
+    schema = jsonschema.Draft202012Validator(json.loads((PIPELINES / "pipeline.schema.json").read_text()))
+    schema.check_schema(schema.schema)
+    examples = [yaml.safe_load(path.read_text()) for path in PIPELINES.glob("*.yaml")]
+    assert [list(schema.iter_errors(example)) for example in examples] == [[]] * 4
+    for funnel in [{"steps": ["a"]}, {"ties": "latter"}, {"optional": "x"}, {"aggregate": {"depth": 1}}]:
+        assert not schema.is_valid({"sources": "e.csv", "funnels": {"f": funnel}})
+
+
+def test_the_example_in_the_docs_prints_what_they_say(tmp_path: Path) -> None:
+    page = (PROJECT / "docs" / "python.md").read_text()
+    code, printed = (page.split(fence)[1].split("```")[0] for fence in ("```python\n", "```text\n"))
+    for folder in ["fixtures", "pipelines"]:
+        (tmp_path / folder).symlink_to(PROJECT / folder)
+    assert command(sys.executable, "-c", code, cwd=tmp_path).stdout == printed
