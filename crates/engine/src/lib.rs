@@ -43,6 +43,7 @@
 
 mod aggregate;
 mod analysis;
+mod catalog;
 mod explain;
 mod explained;
 mod funnel;
@@ -61,6 +62,7 @@ mod summary;
 pub use aggregate::aggregate;
 /// The version of Arrow that the tables are of.
 pub use arrow;
+pub use catalog::event_catalog;
 pub use eventrail_schema::Receipt;
 /// The types of the options' fields.
 pub use eventrail_spec as spec;

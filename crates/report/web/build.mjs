@@ -13,7 +13,7 @@ const { outputFiles, metafile } = await build({
   metafile: true,
   write: false,
   legalComments: "none",
-  target: ["chrome123", "firefox120", "safari17.5"],
+  target: ["chrome123", "firefox125", "safari17.5"],
 });
 const [script, style] = [".js", ".css"].map((end) => outputFiles.find((file) => file.path.endsWith(end)).text);
 if (/<\/script|<!--/i.test(script)) throw new Error("the script holds text that would end its element");

@@ -4,6 +4,7 @@ pub mod aggregate;
 pub mod completions;
 pub mod demo;
 pub mod explain;
+pub mod explore;
 pub mod export;
 pub mod inspect;
 pub mod man;
@@ -38,6 +39,7 @@ enum Command {
     Report(report::Args),
     Aggregate(aggregate::Args),
     Match(match_pattern::Args),
+    Explore(explore::Args),
     Explain(explain::Args),
     Inspect(inspect::Args),
     Show(show::Args),
@@ -57,6 +59,7 @@ pub fn run(args: Args) -> Result<()> {
         Command::Report(args) => report::run(args),
         Command::Aggregate(args) => aggregate::run(args),
         Command::Match(args) => match_pattern::run(args),
+        Command::Explore(args) => explore::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Show(args) => show::run(args),

@@ -4,7 +4,7 @@ import type { Json } from "./summary";
 
 /** The users behind one number. */
 export type Selection = { group: Json[] | null } & (
-  | { of: "attempts"; step: number; outcome: "reached" | "dropped" | "pending" }
+  | { of: "attempts"; step: number; outcome: "dropped" | "pending" | null }
   | { of: "flows"; complete: boolean }
   | { of: "cell"; cohort: string; period: number }
 );

@@ -97,7 +97,12 @@ export class Funnel {
     const words = { reached: "Reached", dropped: "Dropped before", pending: "Pending before" }[outcome];
     return [
       `${words} ${step.label}`,
-      { of: "attempts", step: step.number, outcome, group: this.groups.chosen?.values ?? null },
+      {
+        of: "attempts",
+        step: step.number,
+        outcome: outcome === "reached" ? null : outcome,
+        group: this.groups.chosen?.values ?? null,
+      },
     ];
   }
 }

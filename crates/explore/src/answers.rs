@@ -1,0 +1,65 @@
+//! A question's answer in the shape of `summary.json`: first its headline, which is quick, and then every table.
+
+use anyhow::Result;
+use eventrail_engine::{Destination, aggregate, ask, json_rows};
+use eventrail_report::read_summary;
+use eventrail_spec::{AggregateOptions, Fault, Question, Run};
+use eventrail_store::Scratch;
+use serde_json::{Value, json};
+
+use crate::request::Asked;
+use crate::workbench::Workbench;
+
+/// A page cannot draw more in good time.
+const MOST_HEADLINE_ROWS: usize = 50_000;
+
+/// No count depends on a funnel's context, and a scan that needs none is much quicker.
+pub(crate) fn without_context(mut question: Question) -> Question {
+    if let Question::Funnel(options) = &mut question {
+        (options.context, options.context_within, options.context_ignore, options.split_event) = Default::default();
+    }
+    question
+}
+
+pub(crate) fn headline(bench: &Workbench, run: &Run, asked: &Asked) -> Result<Value> {
+    let question = asked.question()?;
+    let input = asked.narrowing(&bench.prepared);
+    let outcome = ask(run, &input, &without_context(question.clone()), &Destination::Headline)?;
+    let rows = outcome.headline.num_rows();
+    if rows > MOST_HEADLINE_ROWS {
+        let fault = Fault::usage(format!("the answer has {rows} rows, and the explorer draws {MOST_HEADLINE_ROWS}"));
+        return Err(fault.help("split by a column with fewer values, or take longer or fewer periods").into());
+    }
+    let table = match question {
+        Question::Funnel(_) => "funnel",
+        Question::Pattern(_) => "flow_counts",
+        _ => "cells",
+    };
+    let manifest = &outcome.manifest;
+    let summary = json!({
+        "kind": question.kind(),
+        "settings": manifest.settings,
+        "stream": manifest.stream,
+        "facts": manifest.facts,
+        "receipt": manifest.receipt,
+        "tables": { table: json_rows(&outcome.headline)? },
+    });
+    Ok(as_given(summary, bench, asked, &question))
+}
+
+pub(crate) fn detail(bench: &Workbench, run: &Run, asked: &Asked) -> Result<Value> {
+    let (question, scratch) = (asked.question()?, Scratch::new(&run.temp_dir)?);
+    let [records, results] = ["records", "results"].map(|name| scratch.path().join(name));
+    ask(run, &asked.narrowing(&bench.prepared), &question, &Destination::Folder(records.clone()))?;
+    aggregate(run, &[records], &AggregateOptions::default(), &Destination::Folder(results.clone()))?;
+    Ok(as_given(read_summary(&results)?, bench, asked, &question))
+}
+
+/// Speaks of the user's own input, and not of our prepared copy.
+fn as_given(mut summary: Value, bench: &Workbench, asked: &Asked, question: &Question) -> Value {
+    let input = asked.narrowing(&bench.given);
+    summary["name"] = Value::Null;
+    summary["command"] = question.command(&input).into();
+    summary["pipeline"] = question.pipeline_yaml(question.kind(), &input).into();
+    summary
+}
