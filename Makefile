@@ -14,7 +14,8 @@ VENV ?= .venv
 WEB := crates/report/web
 SOURCES := Cargo.toml Cargo.lock $(shell find crates -name node_modules -prune -o -type f -print)
 
-.PHONY: demo pipeline generated compatibility build test lint lint-rust lint-python lint-web bench clean
+.PHONY: demo pipeline generated compatibility build web test test-web lint lint-rust lint-python lint-web
+.PHONY: bench bench-explorer clean
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := $(if $(PIPELINE),pipeline,demo)
 
@@ -79,6 +80,17 @@ lint-python: $(VENV)/installed
 
 lint-web: $(WEB)/node_modules/.package-lock.json
 	npm --prefix $(WEB) run lint
+
+# The report's page is committed, so that installing needs no Node. `lint-web` fails when it is stale.
+web: $(WEB)/node_modules/.package-lock.json
+	npm --prefix $(WEB) run format
+	npm --prefix $(WEB) run build
+
+test-web: build $(WEB)/node_modules/.package-lock.json
+	BIN=$(abspath $(BIN)) npm --prefix $(WEB) test
+
+bench-explorer: build $(WEB)/node_modules/.package-lock.json $(OUT)/bench/events
+	BIN=$(abspath $(BIN)) npm --prefix $(WEB) run bench -- $(abspath $(OUT)/bench/events)
 
 $(WEB)/node_modules/.package-lock.json: $(WEB)/package-lock.json
 	npm --prefix $(WEB) ci --no-audit --no-fund

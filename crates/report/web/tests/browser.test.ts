@@ -1,0 +1,5 @@
+// One browser for all, as starting it is the slow part.
+
+import "./explorer";
+import "./report";
+import "./server";
