@@ -6,11 +6,12 @@ use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use eventrail_spec::{Fault, Run};
 
 use crate::fingerprint::Fingerprint;
 use crate::handle::Handle;
+use crate::pipe::Pipe;
 use crate::words::printable;
 
 const STANDARD_INPUT: &str = "-";
@@ -33,7 +34,7 @@ pub struct RawFile {
 impl RawFile {
     pub fn new(run: &Run, path: &Path) -> Result<Self> {
         if path == STANDARD_INPUT {
-            let spool = spool(run, io::stdin().lock())?;
+            let spool = spool(run, Pipe::new(|| Ok(io::stdin()))?)?;
             return Ok(Self {
                 name: "standard input".into(),
                 path: path.into(),
@@ -44,7 +45,9 @@ impl RawFile {
         }
         let cannot = |error| cannot_open(path, &error);
         let metadata = fs::metadata(path).map_err(cannot)?;
-        let spool = if metadata.is_file() { None } else { Some(spool(run, File::open(path).map_err(cannot)?)?) };
+        let read_once = |own: PathBuf| spool(run, Pipe::new(|| File::open(own))?);
+        let spool = (!metadata.is_file()).then(|| read_once(path.into())).transpose();
+        let spool = spool.with_context(|| format!("cannot read {}", printable(&path.to_string_lossy())))?;
         Ok(Self {
             name: printable(&path.to_string_lossy()),
             path: std::path::absolute(path).map_err(cannot)?,
