@@ -18,4 +18,5 @@ pub use ordered::{OrderedRows, UnsortedRows};
 pub use output::{Output, Table};
 pub use part::Part;
 pub use scratch::Scratch;
+pub use staging::tidy;
 pub use stored_file::{Columns, StoredFile};

@@ -18,12 +18,21 @@ pub(crate) struct Staging {
     _claim: Claim,
 }
 
+/// Removes what a failed run left beside an output that need not be written again, unless a run is at work there.
+pub fn tidy(output: &Path) {
+    drop(Staging::claim(output));
+}
+
 impl Staging {
-    pub fn begin(target: &Path) -> Result<Self, Fault> {
-        check_movable(target)?;
+    fn claim(target: &Path) -> Result<Self, Fault> {
         let claim = Claim::take(target)?;
         let (building, earlier) = (claim.sibling("building"), claim.sibling("earlier"));
-        let staging = Self { target: claim.target.clone(), building, earlier, _claim: claim };
+        Ok(Self { target: claim.target.clone(), building, earlier, _claim: claim })
+    }
+
+    pub fn begin(target: &Path) -> Result<Self, Fault> {
+        check_movable(target)?;
+        let staging = Self::claim(target)?;
         staging.repair()?;
         check_replaceable(target)?;
         disk::create_folder(&staging.building)?;

@@ -60,6 +60,7 @@ pub fn run_pipeline(
             continue;
         }
         if !is_due[index] {
+            stamps.tidy(index);
             done(&task.id, None);
             continue;
         }

@@ -99,6 +99,12 @@ impl Stamps<'_> {
         fs::read_to_string(self.folder(task).join("run")).is_ok_and(|stored| Some(stored) == self.stamp(task))
     }
 
+    /// For a task that is skipped: the run that did it may have failed just after.
+    pub fn tidy(&self, task: usize) {
+        eventrail_store::tidy(&self.tasks[task].output);
+        eventrail_store::tidy(&self.folder(task).join("run"));
+    }
+
     pub fn clear(&self, task: usize) -> Result<(), Fault> {
         disk::remove_folder(&self.folder(task))
     }
