@@ -45,7 +45,9 @@ JOBS = {
     "aggregate": Job("aggregate {}-funnel -o out"),
     "export": Job("eventrail export {}-results sqlite:out.db --name buy", ("out.db",)),
     "report": Job("eventrail report {}-results -o out.html", ("out.html",)),
-    "run": Job("eventrail run {}.yaml -o run", ("run/sessions", "run/analyses/buy", "run/results/buy", "run/report.html")),
+    "run": Job(
+        "eventrail run {}.yaml -o run", ("run/sessions", "run/analyses/buy", "run/results/buy", "run/report.html")
+    ),
 }
 
 
@@ -180,7 +182,8 @@ class Trial:
     def check_next_run(self) -> None:
         succeed(self.folder, self.command)
         self.check_whole(must_be_new=True)
-        assert not self.listing() ^ self.names
+        left = self.listing() ^ self.names
+        assert not left, f"left behind: {[str(path.relative_to(self.folder)) for path in left]}"
 
 
 @pytest.mark.parametrize("has_earlier", [True, False], ids=["over-earlier", "first"])

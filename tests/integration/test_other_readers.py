@@ -23,7 +23,8 @@ COMMANDS = {
     "flow-results": "aggregate flows",
     "cohort-results": "aggregate cohorts",
 }
-PLAIN_TYPES = ("VARCHAR", "BOOLEAN", "INTEGER", "BIGINT", "DOUBLE", "DATE", "TIMESTAMP WITH TIME ZONE", "BLOB", "STRUCT")
+PLAIN_TYPES = ("VARCHAR", "BOOLEAN", "INTEGER", "BIGINT", "DOUBLE", "DECIMAL", "DATE", "TIMESTAMP WITH TIME ZONE")
+PLAIN_TYPES += ("BLOB", "STRUCT")
 SESSIONS_IN_SQL = """
     SELECT user_id, time, event, 1 + sum(is_after_gap) OVER (PARTITION BY user_id ORDER BY time)::BIGINT AS session
     FROM (
