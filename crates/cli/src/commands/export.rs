@@ -14,16 +14,16 @@ use crate::print::counted;
 /// The password comes from PGPASSWORD or MYSQL_PWD. Beyond loopback it uses TLS and checks the certificate: add
 /// ?sslrootcert=FILE to the URL for a private authority, or ?sslmode=disable to do without.
 #[derive(clap::Args)]
+#[command(override_usage = "eventrail export [OPTIONS] <DIR>... <URL>")]
 #[command(after_help = "Example:
   eventrail export out/shop/results/* sqlite:results.db
   PGPASSWORD=... eventrail export out/shop/results/checkout postgres://analyst@db.example/metrics")]
 pub struct Args {
-    /// Folders that aggregate, or any other stage, wrote
-    #[arg(value_name = "DIR", required = true)]
-    folders: Vec<PathBuf>,
-    /// postgres://USER@HOST:PORT/DATABASE, mysql://USER@HOST:PORT/DATABASE or sqlite:FILE
-    #[arg(value_name = "URL")]
-    url: String,
+    /// Folders that aggregate, or any other stage, wrote; then postgres://USER@HOST:PORT/DATABASE,
+    /// mysql://USER@HOST:PORT/DATABASE or sqlite:FILE
+    // One list, since clap would refuse a flag between two, in an error that repeats the URL.
+    #[arg(value_name = "DIR|URL", required = true)]
+    places: Vec<PathBuf>,
     /// The name in the rows' `analysis` column [default: the analysis's, or the folder's]
     #[arg(long, value_name = "ANALYSIS")]
     name: Option<String>,
@@ -39,14 +39,18 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let console = Console::start(args.running)?;
+    let order = "give the folders, then the URL";
+    let Some((url, folders @ [_, ..])) = args.places.split_last() else {
+        return Err(Fault::usage("export needs a folder and a database").help(order).into());
+    };
     // An error about a folder would print its name, and this one might hold a password.
-    if args.folders.iter().any(|folder| folder.to_string_lossy().contains("://")) {
-        return Err(Fault::usage("a URL stands where a folder should").help("give the folders, then the URL").into());
+    if folders.iter().any(|folder| folder.to_string_lossy().contains("://")) {
+        return Err(Fault::usage("a URL stands where a folder should").help(order).into());
     }
     let passwords = Passwords { postgres: std::env::var("PGPASSWORD").ok(), mysql: std::env::var("MYSQL_PWD").ok() };
-    let address = Address::parse(&args.url, passwords)?;
+    let address = Address::parse(&url.to_string_lossy(), passwords)?;
     let options = ExportOptions { name: args.name, tables: args.tables, prefix: args.prefix };
-    for table in export(&console.run, &args.folders, &address, &options)? {
+    for table in export(&console.run, folders, &address, &options)? {
         console.say(&format!("{}: {} of {}", table.table, counted(table.rows, "row"), table.analysis));
         for (ours, theirs) in &table.renamed {
             console.warn(&format!("in {}, the column `{ours}` of {} is named `{theirs}`", table.table, table.analysis));
