@@ -4,17 +4,21 @@ import contextlib
 import csv
 import datetime
 import json
+import os
+import random
 import shutil
 import sqlite3
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pytest
 import servers
+from relay import relayed
 from servers import PASSWORD, Database
-from support import SHOP, Tables, eventrail, results_in
+from support import BINARIES, SHOP, Tables, eventrail, results_in
 
 AWKWARD = ["a", "A", "a ", "it's", 'say "hi"', "`; DROP TABLE x; --", "🙂", "back\\slash\tand\nlines", "\\N", "007"]
 PASSWORDS = {"PGPASSWORD": PASSWORD, "MYSQL_PWD": PASSWORD}
@@ -132,6 +136,49 @@ def test_a_failure_halfway_leaves_the_earlier_rows(database: Database, output: P
     damaged.write_bytes(damaged.read_bytes()[:10] + b"\xff\xfe" + damaged.read_bytes()[12:])
     assert "damaged" in export(database, tmp_path / "damaged", "--name=x", "--prefix=half_", status=1)
     assert query(database, rows) == before != []
+
+
+@pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
+def test_a_kill_or_a_cut_leaves_the_old_rows_or_the_new(database: Database, output: Path) -> None:
+    """CUTS=1000 tries every step of the talk with the server."""
+    old = [output / "results/checkout", "--name=x", "--prefix=cut_", "--table=funnel", "--table=paths"]
+    new = [output / "results/big_orders", "--name=x", "--prefix=cut_", "--table=funnel", "--table=durations"]
+    port = urlsplit(database.url).port or 0
+
+    def exporter(relay_port: int) -> list[object]:
+        url = database.url.replace(f":{port}/", f":{relay_port}/")
+        return [BINARIES / "eventrail", "export", *new, f"{url}?sslrootcert={database.authority}"]
+
+    def rows() -> list[list[dict[str, Any]]]:
+        tables = ["funnel", "paths", "durations", "exports"]
+        return [query(database, f"SELECT * FROM cut_{table} ORDER BY row_index") for table in tables]
+
+    export(database, *new)
+    export(database, *old)
+    before = rows()
+    steps, _ = relayed(exporter, os.environ | PASSWORDS, port)
+    after = rows()
+    assert [bool(table) for table in before + after] == [True, True, False, True, True, False, True, True]
+
+    chance, endings = random.Random(9), set()
+    # The commit and its answer are among the last steps.
+    earlier = chance.sample(range(steps - 8), min(int(os.environ.get("CUTS", 6)), steps - 8))
+    export(database, *old)
+    for step in [*earlier, *range(steps - 8, steps)]:
+        for kill in (False, True):
+            share = chance.choice([0, 0.5, 1])
+            _, done = relayed(exporter, os.environ | PASSWORDS, port, steps=step, share=share, kill=kill)
+            # An export of other rows waits for its turn, so the server is then done with the broken one.
+            export(database, output / "results/weekly", "--table=curve", "--prefix=turn_")
+            found, case = rows(), (step, share, kill, done.stderr)
+            assert found == after or (found == before and done.returncode != 0), case
+            if done.returncode != 0 and not kill:
+                assert done.returncode == 1 and "error: cannot" in done.stderr and PASSWORD not in done.stderr, case
+                assert found == before or "either" in done.stderr, case
+            endings.add(found == after)
+            export(database, *old)
+            assert rows() == before, case
+    assert endings == {False, True}
 
 
 def test_exports_at_the_same_time_take_turns(database: Database, output: Path) -> None:

@@ -6,7 +6,7 @@ use mysql::{Conn, OptsBuilder, SslOpts, Value};
 
 use crate::address::Server;
 use crate::cells::{Cell, Kind};
-use crate::database::{CONNECT_TIMEOUT, Database, LOCK_TIMEOUT};
+use crate::database::{CONNECT_TIMEOUT, Database, KEEPALIVE, LOCK_TIMEOUT};
 
 /// The protocol allows 65,535 in one statement, and fewer keep a packet of long values small.
 const PARAMETERS_AT_ONCE: usize = 4_000;
@@ -25,6 +25,7 @@ impl MySql {
             .pass(server.password.as_ref())
             .db_name(Some(&server.database))
             .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
+            .tcp_keepalive_time_ms(Some(KEEPALIVE.as_millis() as u32))
             // Behind a tunnel, the socket that the server names could be another server's.
             .prefer_socket(false)
             .ssl_opts(server.uses_tls.then(|| SslOpts::default().with_root_cert_path(server.roots.clone())));

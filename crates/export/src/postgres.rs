@@ -14,7 +14,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::address::Server;
 use crate::cells::{Cell, Kind};
-use crate::database::{CONNECT_TIMEOUT, Database, LOCK_TIMEOUT};
+use crate::database::{CONNECT_TIMEOUT, Database, KEEPALIVE, LOCK_TIMEOUT};
 
 /// The key of our advisory lock: "evtrail" in ASCII.
 const LOCK: i64 = 0x65_7674_7261_696c;
@@ -25,7 +25,7 @@ impl Postgres {
     pub fn connect(server: &Server) -> Result<Self> {
         let mut config = Config::new();
         config.host(&server.host).port(server.port).user(&server.user).dbname(&server.database);
-        config.application_name("eventrail").connect_timeout(CONNECT_TIMEOUT);
+        config.application_name("eventrail").connect_timeout(CONNECT_TIMEOUT).keepalives_idle(KEEPALIVE);
         if let Some(password) = &server.password {
             config.password(password);
         }

@@ -50,14 +50,21 @@ pub fn export(run: &Run, folders: &[PathBuf], address: &Address, options: &Expor
     let catalog = table_name(&options.prefix, CATALOG)?;
     let analyses = analyses(folders, options)?;
     let mut database = connect(address)?;
-    let exported = replace(run, &mut *database, &catalog, &analyses).map_err(|error| match error.downcast::<Fault>() {
-        Ok(fault) => fault,
-        Err(error) if Fault::kind_of(&error) == FaultKind::Interrupted => Fault::interrupted(),
-        Err(error) => Fault::data(format!("cannot export to {address}"))
+    let exported =
+        replace(run, &mut *database, &catalog, &analyses).map_err(|error| match error.downcast::<Fault>() {
+            Ok(fault) => fault,
+            Err(error) if Fault::kind_of(&error) == FaultKind::Interrupted => Fault::interrupted(),
+            Err(error) => Fault::data(format!("cannot export to {address}")).cause(cause_of(&error)).help(
+                "no row was changed: check the connection, the free space and this user's rights, then export again",
+            ),
+        })?;
+    // The server may have committed, and only its answer be lost.
+    database.execute("COMMIT").map_err(|error| {
+        Fault::data(format!("cannot confirm the export to {address}"))
             .cause(cause_of(&error))
-            .help("check the database's free space and this user's rights, then export again"),
-    });
-    Ok(exported?)
+            .help("it holds either all the earlier rows or all the new ones: export again")
+    })?;
+    Ok(exported)
 }
 
 /// The links of an error's chain, less those that only repeat the one before.
@@ -136,6 +143,7 @@ fn keyed(columns: impl IntoIterator<Item = String>) -> Vec<String> {
     [ANALYSIS.into(), ROW_INDEX.into()].into_iter().chain(columns).collect()
 }
 
+/// Does all but commit.
 fn replace(run: &Run, database: &mut dyn Database, catalog: &str, analyses: &[Analysis]) -> Result<Vec<Exported>> {
     database.lock()?;
     let listed = [("table_name".into(), Kind::Text), ("row_count".into(), Kind::Integer), ("as_of".into(), Kind::Time)];
@@ -170,7 +178,6 @@ fn replace(run: &Run, database: &mut dyn Database, catalog: &str, analyses: &[An
         exported.push(Exported { analysis: analysis.name.clone(), table: table.clone(), rows, renamed: names });
     }
     run.check()?;
-    database.execute("COMMIT")?;
     Ok(exported)
 }
 
