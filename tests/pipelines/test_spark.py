@@ -8,6 +8,7 @@ import pytest
 from support import BINARIES, ENVIRONMENTS, PIPELINES, PROJECT, SHOP, Tables, command, eventrail, results_in
 
 PROGRAMS = ENVIRONMENTS / "spark" / "bin"
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 # The first shard to finish takes its own executor down, before Spark has its output.
 KILLER = """#!/bin/sh
 "{binaries}/eventrail" "$@" || exit
@@ -27,8 +28,8 @@ retention:
 """
 AWKWARD = """
 sources:
-  - {path: awkward, event_id: id}
-  - {path: awkward.csv}
+  - {path: [awkward, awkward/1.jsonl], event_id: id}
+  - {path: awkward.csv, user: USER}
 funnels:
   f: {step: [in, out], by: [a.b, page.title]}
 """
@@ -37,6 +38,7 @@ AWKWARD_JSON = "".join(
     f'{{"uid": {n}, "ts": {1735689600 + n}, "event": "in", "id": {n // 2}, "a.b": 1.50, "page": {{"title": "é"}}}}\n'
     for n in range(12)
 )
+NESTED_JSON = '{"uid": 4, "ts": 1735689700, "event": "out"}\n'
 AWKWARD_CSV = (
     '\ufeffUser,Time,Event,a.b\r\n2,2025-01-02,out,\r\n02,2025-01-02,in," x,""y""\\\nz"\r\nNA,2025-01-02,in,""\r\n'
 )
@@ -49,6 +51,9 @@ def submit(folder: Path, *words: object) -> str:
         "SPARK_LOCAL_IP": "127.0.0.1",
     }
     settings = ["ui.enabled=false", "sql.shuffle.partitions=2", "task.maxFailures=2"]
+    # On so few rows, compiling well costs the JVMs more than it saves.
+    settings += [f"{role}.extraJavaOptions={QUICK_START}" for role in ["driver", "executor"]]
+    settings += ["sql.codegen.wholeStage=false"]
     cluster = ["--master", "local-cluster[2,1,1024]", *(f"--conf=spark.{setting}" for setting in settings)]
     return command(PROGRAMS / "spark-submit", *cluster, *words, env=env, cwd=folder).stderr
 
@@ -76,8 +81,9 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
     installs = INSTALLS.replace("ARMS", str(fixtures / "arms.csv"))
     (folder / "query.yaml").write_text(installs)
     (folder / "files.yaml").write_text(installs.replace("nowhere.csv", str(fixtures / "signup.csv")))
-    (folder / "awkward").mkdir()
-    for name, text in {".yaml": AWKWARD, "/1.jsonl": AWKWARD_JSON, ".csv": AWKWARD_CSV}.items():
+    (folder / "awkward/late [1]%").mkdir(parents=True)
+    files = {".yaml": AWKWARD, "/1.jsonl": AWKWARD_JSON, "/late [1]%/2.jsonl": NESTED_JSON, ".csv": AWKWARD_CSV}
+    for name, text in files.items():
         (folder / f"awkward{name}").write_text(text, encoding="utf-8", newline="")
     (folder / "missing.yaml").write_text("sources: absent.csv\nfunnels: {f: {step: in}}")
     rows = f"csv.`{fixtures / 'signup.csv'}` WHERE _c0 <> 'user_id'"
@@ -111,13 +117,13 @@ def test_spark_reads_awkward_files_as_the_binaries_do(folder: Path, tmp_path: Pa
     eventrail("run", folder / "awkward.yaml", "-o", tmp_path)
     results = results_in(folder / "awkward-out")
     assert results == results_in(tmp_path)
-    assert [row["count"] for row in results["f/funnel"]] == [1, 0, 6, 1, 1, 0]
+    assert [row["count"] for row in results["f/funnel"]] == [1, 0, 6, 2, 1, 0]
 
 
 def test_a_query_is_a_source_and_failed_runs_leave_its_results(folder: Path, tmp_path: Path) -> None:
     endings = json.loads((folder / "runs.json").read_text())
     assert endings["query"] == "done"
-    assert "soon" in endings["bad time"] and "Traceback" not in endings["bad time"]
+    assert endings["bad time"].startswith('sessions: source 1: cannot read "soon"')
     assert "absent.csv" in endings["missing"]
     assert "max_rejects: 40%" in endings["no users"]
     assert "has `state`" in endings["state"]

@@ -8,7 +8,7 @@ import re
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,16 @@ from pyspark.sql import DataFrame, SparkSession
 from eventrail._binaries import CheckFailed, EventrailError, EventrailWarning, PathLike, UsageError, call, flags
 from eventrail._pipelines import Plan, Results, plan, results_of, subcommand
 from eventrail.spark._blocks import sharded
+from eventrail.spark._files import read_files
 from eventrail.spark._parts import (
     SHARD_KEY,
     Part,
     arrow_schema,
     keyed_by_user,
     narrowed,
-    read_files,
     refuse_unshardable,
     side_tables,
+    source_file,
     with_usual_names,
 )
 from eventrail.spark._settle import needs_settling, settled
@@ -63,7 +64,9 @@ def _faults_of_tasks() -> Iterator[None]:
         found = re.search(r"^eventrail\._binaries\.(\w+): (.*(?:\n  .*)*)", str(error), flags=re.MULTILINE)
         if not found:
             raise
-        raise (UsageError if found[1] == "UsageError" else EventrailError)(found[2]) from error
+        # A task's own file, and a row's place in it, mean nothing to the user.
+        message = re.sub(r"\S*/source-(\d+)\.arrow(, row \d+)?", r"source \1", found[2])
+        raise (UsageError if found[1] == "UsageError" else EventrailError)(message) from error
 
 
 def run(
@@ -89,31 +92,40 @@ def run(
     for number in sources.keys() - range(1, len(pipeline["sources"]) + 1):
         raise UsageError(f"{file} has no source {number}: they are numbered from 1")
     most_rejects = pipeline.setdefault("events", {}).pop("max_rejects", "100%")
-    with _configured(spark), _faults_of_tasks():
-        parts = _parts(spark, pipeline, sources)
+    with _configured(spark), _faults_of_tasks(), contextlib.ExitStack() as cleaning:
+
+        def keep(rows: DataFrame) -> DataFrame:
+            cleaning.callback(rows.unpersist)
+            return rows.persist(StorageLevel.DISK_ONLY)
+
+        parts = _parts(spark, pipeline, sources, keep)
         schemas = {part.name: arrow_schema(part.rows.drop(SHARD_KEY)) for part in parts}
         job = Job(pipeline, schemas, list(flags({"memory": memory, "threads": spark.conf.get("spark.task.cpus", "1")})))
         blocks = sharded(parts, shards or spark.sparkContext.defaultParallelism)
+        if "as_of" not in pipeline["events"]:
+            pipeline["events"]["as_of"] = _latest_time(keep(blocks), job)
         Path(planned["output"]).mkdir(parents=True, exist_ok=True)
-        with contextlib.ExitStack() as cleaning:
-            if "as_of" not in pipeline["events"]:
-                pipeline["events"]["as_of"] = _latest_time(cleaning.enter_context(_kept(blocks)), job)
-            folder = cleaning.enter_context(tempfile.TemporaryDirectory(prefix=".shards-", dir=planned["output"]))
-            folders = _gather(blocks.mapInArrow(job.analyse, PIECES), Path(folder).absolute())
-            _check_rejects(folders, most_rejects)
-            _merge(planned, folders)
+        folder = cleaning.enter_context(tempfile.TemporaryDirectory(prefix=".shards-", dir=planned["output"]))
+        folders = _gather(keep(blocks.mapInArrow(job.analyse, PIECES)), Path(folder).absolute())
+        _check_rejects(folders, most_rejects)
+        _merge(planned, folders)
     return results_of(planned)
 
 
-def _parts(spark: SparkSession, pipeline: dict[str, Any], given: Mapping[int, DataFrame]) -> list[Part]:
+def _parts(
+    spark: SparkSession,
+    pipeline: dict[str, Any],
+    given: Mapping[int, DataFrame],
+    keep: Callable[[DataFrame], DataFrame],
+) -> list[Part]:
     """Every table that the pipeline reads. It is changed to name a task's share of each."""
     frames, sources = [], pipeline["sources"]
     for number, source in enumerate(sources, 1):
         rows = given[number] if number in given else read_files(spark, source)
         sources[number - 1] = with_usual_names(rows, source, number)
         frames.append(narrowed(rows, sources[number - 1]))
-    frames = settled(frames, pipeline) if needs_settling(pipeline) else list(map(keyed_by_user, frames, sources))
-    parts = [Part(f"source-{number}.arrow", rows) for number, rows in enumerate(frames, 1)]
+    frames = settled(frames, pipeline, keep) if needs_settling(pipeline) else list(map(keyed_by_user, frames, sources))
+    parts = [Part(source_file(number), rows) for number, rows in enumerate(frames, 1)]
     for part, source in zip(parts, sources, strict=True):
         source["path"] = part.name
     return parts + side_tables(spark, pipeline)
@@ -129,23 +141,14 @@ def _latest_time(blocks: DataFrame, job: Job) -> str | None:
     return str(latest.as_of)
 
 
-@contextlib.contextmanager
-def _kept(rows: DataFrame) -> Iterator[DataFrame]:
-    try:
-        yield rows.persist(StorageLevel.DISK_ONLY)
-    finally:
-        rows.unpersist()
-
-
 def _gather(pieces: DataFrame, folder: Path) -> list[Path]:
-    with _kept(pieces):
-        # This runs all shards at once. The driver then holds only one shard's pieces at a time.
-        pieces.write.format("noop").mode("overwrite").save()
-        for shard, name, piece in pieces.toLocalIterator():
-            path = folder / f"{shard:06}" / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("ab") as opened:
-                opened.write(piece)
+    # This runs all shards at once. The driver then holds only one shard's pieces at a time.
+    pieces.write.format("noop").mode("overwrite").save()
+    for shard, name, piece in pieces.toLocalIterator():
+        path = folder / f"{shard:06}" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as opened:
+            opened.write(piece)
     if not (folders := sorted(folder.iterdir())):
         raise EventrailError("there is nothing to merge: the sources hold no rows, or the file has no analysis")
     return folders

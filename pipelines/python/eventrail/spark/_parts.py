@@ -1,8 +1,6 @@
 """The tables that a pipeline reads, as Spark reads them."""
 
 import json
-import os
-import re
 import shlex
 import tempfile
 from collections.abc import Mapping
@@ -16,10 +14,10 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import IntegralType, StringType
 
 from eventrail._binaries import UsageError, call, flags
+from eventrail.spark._files import read_files
 
 # The keys that describe a file's bytes. A task gets Arrow, so it must not see them.
 FILE_KEYS = ("path", "input_format", "delimiter", "encoding", "columns")
-FORMATS = {"parquet": "parquet", "csv": "csv", "tsv": "csv", "json": "json", "jsonl": "json", "ndjson": "json"}
 SHARD_KEY = "_eventrail_shard_key"
 USUAL_NAMES = "Found by their usual names: "
 
@@ -32,9 +30,18 @@ class Part:
     rows: DataFrame
 
 
+def source_file(number: int) -> str:
+    return f"source-{number}.arrow"
+
+
+def own_name(rows: DataFrame, name: str) -> str | None:
+    return name if name in rows.columns else next((own for own in rows.columns if own.lower() == name.lower()), None)
+
+
 def column(rows: DataFrame, name: str) -> Column:
-    """The column of this name, or else what the name reaches as a dotted path."""
-    return sql.col("`" + name.replace("`", "``") + "`") if name in rows.columns else sql.col(name)
+    """The column of this name, in any letter case, or else what the name reaches as a dotted path."""
+    own = own_name(rows, name)
+    return sql.col(name if own is None else "`" + own.replace("`", "``") + "`")
 
 
 def id_text(rows: DataFrame, name: str) -> Column:
@@ -45,25 +52,6 @@ def id_text(rows: DataFrame, name: str) -> Column:
     return sql.nullif(column(rows, name).cast("string"), sql.lit(""))
 
 
-def read_files(spark: SparkSession, source: Mapping[str, Any]) -> DataFrame:
-    paths = [path if "://" in path else os.path.abspath(path) for path in source["path"]]
-    files = spark.read.format("binaryFile").load(paths).inputFiles()
-    suffix = re.sub(r"\.(gz|zst)$", "", min(files, default="")).rpartition(".")[2].lower()
-    kind = FORMATS.get(source.get("input_format", suffix))
-    if kind == "parquet":
-        return spark.read.option("mergeSchema", True).parquet(*paths)
-    reader = spark.read.options(mode="FAILFAST", encoding=source.get("encoding", "UTF-8"))
-    if kind == "json":
-        return reader.option("primitivesAsString", True).json(paths)
-    if kind != "csv" or source.get("delimiter") == "space":
-        raise UsageError(f"Spark cannot tell how to read {paths[0]}: give `input_format`: parquet, csv or json")
-    delimiter = source.get("delimiter", "tab" if suffix == "tsv" else ",").replace("tab", "\t")
-    # By default Spark would take a second file's columns by position, and a backslash for an escape.
-    reader = reader.options(sep=delimiter, escape='"', multiLine=True, enforceSchema=False)
-    rows = reader.csv(paths, header="columns" not in source)
-    return rows.toDF(*source["columns"]) if "columns" in source else rows
-
-
 def arrow_schema(rows: DataFrame) -> pa.Schema:
     return pa.schema(field.with_nullable(True) for field in rows.limit(0).toArrow().schema)
 
@@ -72,7 +60,7 @@ def with_usual_names(rows: DataFrame, source: Mapping[str, Any], number: int) ->
     """The keys of a source that a task gets. `sessionize` finds the columns that they leave out, from no rows."""
     keys = {key: value for key, value in source.items() if key not in FILE_KEYS}
     with tempfile.TemporaryDirectory(prefix="eventrail-") as folder:
-        file, output = Path(folder, f"source-{number}.arrow"), Path(folder, "out")
+        file, output = Path(folder, source_file(number)), Path(folder, "out")
         pa.ipc.new_stream(str(file), arrow_schema(rows)).close()
         call(["sessionize", str(file), *flags({**keys, "output": output})], warn=False)
         notes = json.loads((output / "_manifest.json").read_bytes())["receipt"]["notes"]

@@ -6,7 +6,7 @@ where `sessionize` drops the repeats and counts them.
 
 import functools
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from pyspark.sql.types import LongType, StringType, StructField, StructType
 
 from eventrail._binaries import UsageError, call, flags
 from eventrail.spark._blocks import map_tables
-from eventrail.spark._parts import SHARD_KEY, column, id_text
+from eventrail.spark._parts import SHARD_KEY, column, id_text, own_name, source_file
 
 # What decides a row's time and name, and whether it is set aside.
 READING_KEYS = (
@@ -34,11 +34,11 @@ def needs_settling(pipeline: Mapping[str, Any]) -> bool:
     return any(source.keys() & {"event_id", "anonymous_id"} for source in pipeline["sources"])
 
 
-def _with_times(arguments: Sequence[str], rows: pa.Table) -> pa.Table:
+def _with_times(name: str, arguments: Sequence[str], rows: pa.Table) -> pa.Table:
     """Has `sessionize` read each row as a user of its own, so that times are parsed in just one way."""
     numbers = pa.array(range(rows.num_rows), pa.int64())
     with tempfile.TemporaryDirectory(prefix="eventrail-") as folder:
-        numbered, file = rows.append_column(ROW, numbers), str(Path(folder, "rows.arrow"))
+        numbered, file = rows.append_column(ROW, numbers), str(Path(folder, name))
         with pa.ipc.new_stream(file, numbered.schema) as writer:
             writer.write_table(numbered)
         printed = call(
@@ -50,23 +50,28 @@ def _with_times(arguments: Sequence[str], rows: pa.Table) -> pa.Table:
     return rows.append_column(EVENT, events["event"].cast(pa.string()).take(places))
 
 
-def _read(rows: DataFrame, source: Mapping[str, Any], timezone: str | None) -> DataFrame:
+def _read(number: int, rows: DataFrame, source: Mapping[str, Any], timezone: str | None) -> DataFrame:
     """Adds each row's ids, and its time and name; those two are null if the row will be set aside."""
     if len(source["user"]) > 1:
         raise UsageError("on Spark, `event_id` and `anonymous_id` need a `user` of one column: make one in a query")
     options = {key: source[key] for key in READING_KEYS if key in source}
     arguments = list(flags({**options, "timezone": timezone, "threads": 1}))
     schema = StructType([*rows.schema, StructField(TIME, LongType()), StructField(EVENT, StringType())])
-    rows = map_tables(rows, functools.partial(_with_times, arguments), schema)
+    rows = map_tables(rows, functools.partial(_with_times, source_file(number), arguments), schema)
     names = {USER: source["user"][0], ANONYMOUS: source.get("anonymous_id"), ID: source.get("event_id")}
     nothing = sql.lit(None).cast("string")
     return rows.withColumns({own: id_text(rows, name) if name else nothing for own, name in names.items()})
 
 
-def settled(frames: Sequence[DataFrame], pipeline: Mapping[str, Any]) -> list[DataFrame]:
-    """The sources with SHARD_KEY, and with each row's final user in place of its own. The pipeline is told where."""
+def settled(
+    frames: Sequence[DataFrame], pipeline: Mapping[str, Any], keep: Callable[[DataFrame], DataFrame]
+) -> list[DataFrame]:
+    """The sources with SHARD_KEY, and with each row's final user in place of its own. The pipeline is told where.
+
+    `keep` stores a table that is used several times, which Spark would otherwise read and parse for each.
+    """
     sources, timezone = pipeline["sources"], pipeline.get("events", {}).get("timezone")
-    frames = [_read(rows, source, timezone) for rows, source in zip(frames, sources, strict=True)]
+    frames = [keep(_read(number, rows, sources[number - 1], timezone)) for number, rows in enumerate(frames, 1)]
     is_event = sql.col(TIME).isNotNull() & sql.coalesce(USER, ANONYMOUS).isNotNull()
 
     def deliveries(rows: DataFrame, source: Mapping[str, Any]) -> DataFrame:
@@ -79,10 +84,10 @@ def settled(frames: Sequence[DataFrame], pipeline: Mapping[str, Any]) -> list[Da
     events = functools.reduce(DataFrame.union, map(deliveries, frames, sources))
     earliest = Window.partitionBy(ID).orderBy(*(sql.asc_nulls_last(name) for name in events.columns[1:]))
     firsts = events.where(sql.col(ID).isNotNull()).withColumn("rank", sql.row_number().over(earliest))
-    firsts = firsts.where("rank = 1").drop("rank")
+    firsts = keep(firsts.where("rank = 1").drop("rank"))
     pairs = firsts.union(events.where(sql.col(ID).isNull())).dropna(subset=[USER, ANONYMOUS])
     seen_with = pairs.groupBy(ANONYMOUS).agg(sql.min(USER).alias("least"), sql.max(USER).alias("most"))
-    owners = seen_with.where("least = most").select(ANONYMOUS, sql.col("least").alias("_eventrail_owner"))
+    owners = keep(seen_with.where("least = most").select(ANONYMOUS, sql.col("least").alias("_eventrail_owner")))
 
     def resolved(rows: DataFrame) -> DataFrame:
         # Joining on the id only where there is no user keeps a null id from gathering every row in one task.
@@ -96,7 +101,7 @@ def settled(frames: Sequence[DataFrame], pipeline: Mapping[str, Any]) -> list[Da
         has_id = is_event & sql.col(ID).isNotNull()
         repeatable = rows.where(has_id).join(winners, ID).withColumn(USER, sql.col("_eventrail_winner"))
         rows = resolved(rows.where(~has_id)).unionByName(repeatable.drop("_eventrail_winner"))
-        if source["user"][0] in rows.columns:
+        if own_name(rows, source["user"][0]):
             rows = rows.drop(column(rows, source["user"][0]))
         source["user"] = [USER]
         done.append(rows.withColumn(SHARD_KEY, sql.col(USER)).drop(TIME, EVENT, ANONYMOUS, ID))
