@@ -19,12 +19,13 @@ pub(crate) fn summary(
     tables: &[(String, RecordBatch)],
 ) -> Result<Vec<u8>> {
     let mut receipt = manifest.receipt.clone();
-    let mut shown = Map::new();
+    let (mut shown, mut cut) = (Map::new(), Vec::new());
     for (table, rows) in tables.iter().filter(|(_, rows)| is_for_sharing(rows)) {
         let (json, kept) = first_rows(rows, MOST_TABLE_BYTES)?;
         if kept < rows.num_rows() {
             let all = rows.num_rows();
             receipt.warnings.push(format!("only the first {kept} of the {all} rows of `{table}` are in the summary"));
+            cut.push(table);
         }
         shown.insert(table.clone(), json);
     }
@@ -39,6 +40,7 @@ pub(crate) fn summary(
         "facts": manifest.facts,
         "receipt": receipt,
         "tables": shown,
+        "cut": cut,
     });
     Ok(serde_json::to_vec(&summary)?)
 }
@@ -97,6 +99,7 @@ mod tests {
         );
         assert!(summary["tables"]["long"].as_array().unwrap().len() < 2500);
         assert!(summary["receipt"]["warnings"][0].as_str().unwrap().contains("of the 5000 rows of `long`"));
+        assert_eq!(summary["cut"], json!(["long"]));
         assert!(summary["tables"].get("users").is_none());
     }
 }

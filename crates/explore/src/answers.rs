@@ -43,6 +43,7 @@ pub(crate) fn headline(bench: &Workbench, run: &Run, asked: &Asked) -> Result<Va
         "facts": manifest.facts,
         "receipt": manifest.receipt,
         "tables": { table: json_rows(&outcome.headline)? },
+        "cut": [],
     });
     Ok(as_given(summary, bench, asked, &question))
 }
