@@ -9,7 +9,7 @@ import { sentence } from "./sentence";
 import type { Kind, Row, Summary } from "./summary";
 import { card } from "./ui/card";
 import { button, copyButton, icon } from "./ui/controls";
-import { type Child, h } from "./ui/dom";
+import { type Child, h, joined, prose } from "./ui/dom";
 import { downloadCsv } from "./ui/download";
 
 export const KIND_NAMES: Record<Kind, string> = { funnel: "Funnel", pattern: "Pattern", retention: "Retention" };
@@ -36,6 +36,8 @@ function receiptCard({ receipt, stream, command, tables }: Summary): HTMLElement
         "aria-label": `Download table ${name}`,
       }),
   );
+  // A line breaks between flags, and not within one.
+  const flags = command.split(/ (?=--)/).map((flag) => h("span", {}, flag));
   return card(
     { title: "Receipt" },
     h(
@@ -45,20 +47,25 @@ function receiptCard({ receipt, stream, command, tables }: Summary): HTMLElement
       receipt.as_of && fact("Data complete through", format.moment(receipt.as_of)),
       stream.timezone && fact("Time zone", stream.timezone),
     ),
-    receipt.notes.map((note) => h("p", { class: "note" }, format.capital(note))),
+    receipt.notes.map((note) => h("p", { class: "note" }, prose(note))),
     h("h3", {}, "To reproduce it"),
-    h("div", { class: "command" }, h("pre", {}, command), copyButton("Copy", command)),
+    h("div", { class: "command" }, h("pre", {}, joined(flags, " ")), copyButton("Copy", command)),
     h("h3", {}, "Every table, as CSV"),
     h("div", { class: "tools downloads" }, downloads),
   );
 }
 
+function warnings({ receipt, tables }: Summary): Child {
+  // Failed checks have a card of their own.
+  const shown = receipt.warnings.filter((text) => !(tables.checks && text.startsWith("failed check ")));
+  const warning = (text: string) => h("p", {}, icon("warning"), h("span", {}, prose(text)));
+  return shown.length > 0 && h("div", { class: "warnings", role: "note" }, shown.map(warning));
+}
+
 export function analysis(summary: Summary, page: Page): Child {
-  const warning = (text: string) =>
-    h("p", { class: "warning", role: "note" }, icon("warning"), h("span", {}, format.capital(text)));
   return [
     h("p", { class: "question" }, sentence(summary.kind, summary.settings, summary.stream)),
-    summary.receipt.warnings.map(warning),
+    warnings(summary),
     VIEWS[summary.kind](summary, page),
     receiptCard(summary),
   ];

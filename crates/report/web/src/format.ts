@@ -17,6 +17,14 @@ export function amount(value: number | null): string {
   return (Math.abs(value) < 0.1 ? SMALL : DECIMAL).format(value);
 }
 
+/** For a column of averages up to `most`: the same decimals in each, and never none for some. */
+export function average(value: number, most: number): string {
+  const decimals = most >= 100 ? 0 : most >= 0.1 ? 2 : 3;
+  const least = 10 ** -decimals;
+  if (value > 0 && value < least / 2) return `<${least.toFixed(decimals)}`;
+  return value === 0 || decimals === 0 ? count(value) : value.toFixed(decimals);
+}
+
 /** Never rounds some to none, or most to all. */
 export function percent(rate: number | null): string {
   if (rate === null) return MISSING;
@@ -66,6 +74,14 @@ export function moment(text: string): string {
 
 export const plural = (n: number, nouns: string): string => `${count(n)} ${n === 1 ? nouns.slice(0, -1) : nouns}`;
 export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Cuts out the middle, as long names tend to differ at their ends. */
+export function shortened(name: string, most = 32): string {
+  const letters = Array.from(name);
+  if (letters.length <= most) return name;
+  const tail = most <= 10 ? 0 : Math.floor((most - 1) * 0.4);
+  return `${letters.slice(0, most - 1 - tail).join("")}…${letters.slice(letters.length - tail).join("")}`;
+}
 
 /** `30m` as "30 minutes". */
 export function spelled(text: string): string {

@@ -4,6 +4,9 @@ import { spelled } from "./format";
 import type { Kind, Settings, Stream } from "./summary";
 import { type Child, chip, h, joined } from "./ui/dom";
 
+/** Of a longer funnel, the sentence names the ends. */
+const MOST_STEPS = 7;
+
 const anyOf = (selector: string) =>
   joined(
     selector.split("|").map((name) => chip(name.trim())),
@@ -39,7 +42,9 @@ function funnel(settings: Settings): Child {
     `Of the ${unit} that reached `,
     steps[0],
     ", how many went on to ",
-    joined(steps.slice(1), ", then "),
+    steps.length > MOST_STEPS
+      ? [steps[1], `, then ${steps.length - 3} more steps, then `, steps.at(-1)]
+      : joined(steps.slice(1), ", then "),
     ending,
   ];
 }
@@ -76,7 +81,9 @@ function retention(settings: Settings): Child {
 }
 
 export function sentence(kind: Kind, settings: Settings, stream: Stream): Child {
-  const { from, to, by, per, compare } = settings;
+  const { from, to, per, compare } = settings;
+  // A comparison splits by its column too.
+  const by = compare ? [...new Set([...(settings.by ?? []), sides(compare)[0]])] : settings.by;
   const details = [
     (from ?? to) && ["Starting", from && ` from ${from}`, to && ` up to ${to}`, "."],
     (by ?? per) && [

@@ -37,6 +37,7 @@ export interface Settings {
   from?: string;
   to?: string;
   context?: string[];
+  context_within?: string;
   context_ignore?: string[];
   pattern?: string;
   incomplete?: boolean;
@@ -167,6 +168,8 @@ export interface Summary {
   facts: { groups?: { name: string; kind: string }[] } | null;
   receipt: Receipt;
   tables: Tables;
+  /** The tables that were too long, and of which only the first rows are here. */
+  cut?: (keyof Tables)[];
 }
 
 /** A column that only some flags bring. */

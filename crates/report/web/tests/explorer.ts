@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Page } from "playwright-core";
-import { SCRIPT, card, column, demo, downloaded, grouped, odd, pageTest, sandbox } from "./fixture";
+import { LONG_RETENTION, SCRIPT, card, column, demo, downloaded, grouped, odd, pageTest, sandbox } from "./fixture";
 import { asking, settled } from "./support";
 
 const STEPS = ["visit", "signup", "checkout", "purchase"];
@@ -49,7 +49,8 @@ async function assertUsers(page: Page, command: string): Promise<string[]> {
 pageTest("an investigation goes from a funnel to one user's reason, with the command line's numbers", async (page) => {
   await page.goto(demo.url);
   await settled(page);
-  await pick(page, "Step 1:", "visit");
+  assert.match((await page.locator(".question").textContent()) ?? "", /^Of the users that reached visit, /);
+  for (const step of [3, 2]) await page.getByRole("button", { name: `Remove step ${step}` }).click();
   for (const step of STEPS.slice(1)) await pick(page, "Add a step", step);
   await type(page, "Within", "14d");
   await assertFunnel(page, segment(STEPS, "--within 14d"));
@@ -147,6 +148,9 @@ pageTest("an error is shown beside its field, and goes when it is mended", async
   await type(page, "Within", "soon", "refused");
   assert.equal(await page.locator('[data-field="within"] [role="alert"]').count(), 1);
   await type(page, "Within", "1h");
+  await type(page, "Only events where", "platfrm = 'ios'", "refused");
+  assert.match((await page.locator('[data-field="where"] [role="alert"]').textContent()) ?? "", /mean platform/);
+  await type(page, "Only events where", "");
   assert.equal(await page.getByRole("alert").count(), 0);
 
   const command = "match prepared --pattern 'checkout payment_error* purchase' --incomplete --within 1h";
@@ -170,6 +174,13 @@ pageTest("a retention cell has the command line's number and users", async (page
     .getByRole("button", { name: `13 Jan 2025, week 2, Retained: ${grouped(row?.retained)} of ${grouped(row?.size)}` })
     .click();
   await assertUsers(page, `${command} --cell 2025-01-13:2 --table users`);
+});
+
+pageTest("the detail does not cut the counts short", async (page) => {
+  await page.goto(asking(demo.url, "retention", LONG_RETENTION.settings));
+  await settled(page);
+  assert.equal(await page.locator(".figures .value").first().textContent(), "1,000");
+  assert.equal(await page.getByText("are in the summary").count(), 0);
 });
 
 pageTest("the answer to an older question never replaces a newer one", async (page) => {

@@ -9,6 +9,12 @@ import { Sandbox, launch } from "./support";
 export const SCRIPT = "</script><script>document.title='ran'</script><img src=x onerror=alert(1)>";
 export const FORMULA = "=1+1";
 
+/** A question with more cells than a summary holds. */
+export const LONG_RETENTION = {
+  flags: "--by platform --by country --periods 70",
+  settings: { by: ["platform", "country"], periods: 70 },
+};
+
 export const sandbox = new Sandbox();
 sandbox.run("eventrail demo demo --users 1000 && sessionize demo/events -o prepared");
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Page } from "playwright-core";
-import { FORMULA, SCRIPT, card, column, downloaded, grouped, pageTest, sandbox } from "./fixture";
+import { FORMULA, LONG_RETENTION, SCRIPT, card, column, downloaded, grouped, pageTest, sandbox } from "./fixture";
 
 const FUNNEL = "segment prepared --step visit --step signup --step checkout --step purchase --within 14d";
 
@@ -32,6 +32,8 @@ pageTest("a report draws every view, makes no request and holds no user id", asy
   });
   assert.doesNotMatch(text, /\bu\d{4}\b(?<!\\u\d{4})/);
   await page.getByRole("button", { name: "Compare at the steepest drop" }).click();
+  for (const title of ["Conversion by platform", "Conversion over time"])
+    assert.match((await card(page, title).locator(".note").textContent()) ?? "", /^From visit to purchase\./);
   const views = {
     buying: [
       "Funnel",
@@ -98,7 +100,8 @@ pageTest("names stay text in the page, in CSV and in SVG", async (page) => {
   writeFileSync(sandbox.path("events.svg"), svg);
   await page.goto(pathToFileURL(sandbox.path("events.svg")).href);
   assert.equal(await page.locator("script, img, parsererror").count(), 0);
-  assert.ok((await page.locator("text").allTextContents()).includes(FORMULA));
+  const texts = await page.locator("text").allTextContents();
+  assert.ok(texts.includes(FORMULA) && texts.includes("Events: Stopped after open"));
 });
 
 pageTest("twenty long steps over 10,000 event types, and no data at all, fit the page", async (page) => {
@@ -125,6 +128,8 @@ pageTest("twenty long steps over 10,000 event types, and no data at all, fit the
   );
   await page.getByRole("button", { name: "Compare at the steepest drop" }).click();
   await assertFits(page);
+  const band = await page.locator('[data-key="went-on-19"]').boundingBox();
+  assert.ok(band && band.x + band.width <= 1440, "the steepest drop, which is the last, is out of sight");
   for (const [name, words] of Object.entries({
     nobody: "Nobody entered",
     unmatched: "Nothing matches",
@@ -143,7 +148,21 @@ pageTest("unfinished cells and failed checks are marked", async (page) => {
     "retention gap.csv --check -o gap || test $? = 3; aggregate gap -o checked || test $? = 3; eventrail report checked",
   );
   await page.goto(pathToFileURL(sandbox.path("report.html")).href);
-  assert.match((await page.locator(".failed").textContent()) ?? "", /missing_day8 Jan 2025/);
+  assert.match((await page.locator(".failed").textContent()) ?? "", /missing_day2025-01-08 has no events/);
+  assert.equal(await page.getByText("has no events").count(), 1);
   const unfinished = card(page, "Cohorts").locator(".mark:has(.striped)");
   assert.match((await unfinished.getAttribute("aria-label")) ?? "", /^6 Jan 2025, day 4, .*Not finished/);
+});
+
+pageTest("groups are not added up when a table was cut short", async (page) => {
+  await open(page, { long: `retention prepared ${LONG_RETENTION.flags}` });
+  assert.match((await page.locator(".warnings").textContent()) ?? "", /rows of cells are in the summary/);
+  const offered = await page.getByLabel("Group", { exact: true }).locator("option").allTextContents();
+  await page.getByLabel("Group", { exact: true }).selectOption({ index: offered.length - 1 });
+  const users = sandbox
+    .rows(`retention prepared ${LONG_RETENTION.flags}`)
+    .filter((row) => `${row.platform} · ${row.country}` === offered.at(-1) && row.period === 0)
+    .reduce((sum, row) => sum + Number(row.size), 0);
+  assert.equal(await page.locator(".figures .value").first().textContent(), grouped(users));
+  assert.doesNotMatch(offered.join(), /added up/);
 });

@@ -21,12 +21,17 @@ const ARROWS: Record<string, [number, number]> = {
 
 export function chart(label: string, draw: (width: number) => Drawing): HTMLElement {
   const holder = h("div", { class: "chart", "data-chart": label });
+  const hintAtMore = () => holder.classList.toggle("has-more", holder.scrollLeft + holder.clientWidth < drawnWidth - 1);
+  let drawnWidth = 0;
+  holder.addEventListener("scroll", hintAtMore);
   painters.set(holder, () => {
     const { height, width = holder.clientWidth, parts } = draw(Math.max(holder.clientWidth, 240));
     const drawn = s("svg", { width, height, role: "group", "aria-label": label }, hatching(), parts);
     // A chart is one stop for Tab; the arrow keys move within it.
     drawn.querySelector(".mark")?.setAttribute("tabindex", "0");
     drawn.addEventListener("keydown", (event) => moveFocus(drawn, event));
+    drawnWidth = width;
+    hintAtMore();
     holder.replaceChildren(drawn);
   });
   return holder;

@@ -35,7 +35,9 @@ export function columns(title: string, stacks: Stack[], options: Options): HTMLE
   const y = scaleLinear([min(stacks, (stack) => side(stack, -1)) ?? 0, top || 1], [height, 8]).nice(4);
   return chart(title, (width) => {
     const step = (width - LEFT) / stacks.length;
-    const thickness = Math.min(WIDEST, step > 4 ? step - Math.max(1.5, step * 0.14) : step);
+    const thickness = options.labelsEdges
+      ? step - 2
+      : Math.min(WIDEST, step > 4 ? step - Math.max(1.5, step * 0.14) : step);
     const marks = stacks.map((stack, index) => {
       const x = LEFT + index * step + (step - thickness) / 2;
       let [up, down] = [0, 0];

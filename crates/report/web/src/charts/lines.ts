@@ -3,14 +3,17 @@
 import { max } from "d3-array";
 import { scaleLinear } from "d3-scale";
 import { area, line, symbol, symbolsFill } from "d3-shape";
+import { shortened } from "../format";
 import { type Child, s } from "../ui/dom";
 import { chart, mark } from "./chart";
 import { SERIES_COLOURS, bottomAxis, box, fitted, label, textWidth, valueAxis } from "./parts";
+import type { Tip } from "./tooltip";
 
 export interface Point {
   value: number;
   text: string;
   interval?: [number, number] | undefined;
+  intervalText?: string | undefined;
   isUnsettled?: boolean;
 }
 
@@ -32,10 +35,12 @@ interface Options {
 
 const LEFT = 44;
 const HEIGHT = 220;
+/** More bands would be a blur; the tooltip has them all. */
+const MOST_BANDS = 3;
 
 /** Each series has a shape as well as a colour. */
 function dot(place: number, x: number, y: number, isHollow = false): SVGElement {
-  const shape = symbolsFill[[0, 3, 6, 2, 1, 4, 5][place] ?? 0];
+  const shape = symbolsFill[[0, 3, 5, 2, 1, 4, 6][place] ?? 0];
   const kind = `series-${place} ${isHollow ? "hollow" : "dot"}`;
   return s("path", { d: symbol(shape, 34)(), transform: `translate(${x},${y})`, class: kind });
 }
@@ -71,9 +76,9 @@ export function lines(title: string, all: Series[], options: Options): HTMLEleme
       (point) => y(point?.interval?.[1] ?? 0),
     );
     band.defined((point) => point?.interval !== undefined);
-    const dotEvery = Math.ceil(14 / step);
+    const dotEvery = step >= 14 ? 1 : Math.ceil(90 / step);
     const drawn = series.map(({ points }, place) => [
-      s("path", { class: `series-${place} band`, d: band(points) }),
+      series.length <= MOST_BANDS && s("path", { class: `series-${place} band`, d: band(points) }),
       s("path", { class: `series-${place} line dashed`, d: path.defined((point) => point !== undefined)(points) }),
       s("path", {
         class: `series-${place} line`,
@@ -89,7 +94,11 @@ export function lines(title: string, all: Series[], options: Options): HTMLEleme
     const marks = titles.map((heading, index) => {
       const present = series.flatMap(({ name, points }) => (points[index] ? [{ name, ...points[index] }] : []));
       const hint = present.some((point) => point.isUnsettled) && (options.unsettled ?? false);
-      const tip = { title: heading, lines: present.map(({ name, text }): [string, string] => [name, text]), hint };
+      const lines = present.flatMap(({ name, text, intervalText }): Required<Tip>["lines"] => [
+        [shortened(name), text],
+        intervalText !== undefined && ["95% interval", intervalText],
+      ]);
+      const tip = { title: heading, lines, hint };
       return present.length > 0 && mark({ tip }, box(x(index) - step / 2, 4, step, HEIGHT - 4, "hover"));
     });
     const unsettled = points.some((point) => point?.isUnsettled) ? options.unsettled : undefined;

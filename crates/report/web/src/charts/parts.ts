@@ -1,6 +1,7 @@
 // Labels, legends, axes and colours.
 
 import type { ScaleLinear } from "d3-scale";
+import { shortened } from "../format";
 import { type Child, s } from "../ui/dom";
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -13,13 +14,10 @@ export function textWidth(text: string, size = 12, weight = 500): number {
   return ruler.measureText(text.slice(0, LONGEST_LABEL)).width;
 }
 
-/** Cuts out the middle, as long names tend to differ at their ends. */
 export function fitted(text: string, room: number, size = 12, weight = 500): string {
   if (text.length <= LONGEST_LABEL && textWidth(text, size, weight) <= room) return text;
-  const letters = Array.from(text);
-  for (let kept = Math.min(letters.length - 1, Math.floor(room / (size * 0.4))); kept >= 3; kept--) {
-    const tail = kept < 10 ? 0 : Math.floor(kept * 0.4);
-    const cut = `${letters.slice(0, kept - tail).join("")}…${letters.slice(letters.length - tail).join("")}`;
+  for (let most = Math.min(text.length, Math.floor(room / (size * 0.4))); most >= 4; most--) {
+    const cut = shortened(text, most);
     if (textWidth(cut, size, weight) <= room) return cut;
   }
   return "";

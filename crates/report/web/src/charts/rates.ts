@@ -43,7 +43,7 @@ function intervals(rates: Rates, groups: Groups, baseline: string | undefined): 
     const left = Math.min(width * 0.25, (max(rates, ([group]) => textWidth(group.label)) ?? 0) + 32);
     const [rateAt, shareAt] = [width - (isCompared ? 340 : 150), width - (isCompared ? 200 : 8)];
     const top = max(rates, ([, rate]) => rate.high ?? ratio(rate.hits, rate.units) ?? 0) || 1;
-    const x = scaleLinear([0, top], [left, rateAt - 70]).nice(4);
+    const x = scaleLinear([0, top], [left, rateAt - 76]).nice(4);
     const height = HEAD + rates.length * ROW;
     const rows = rates.map(([group, rate], index) => {
       const y = HEAD + (index + 0.5) * ROW;
@@ -88,6 +88,7 @@ function intervals(rates: Rates, groups: Groups, baseline: string | undefined): 
       ]);
     const titles = [
       label(rateAt, 10, "Rate", "tick end"),
+      label(shareAt, 10, "Count", "tick end"),
       isCompared && [
         label(width - 104, 10, "Difference", "tick end"),
         label(width - 8, 10, "95% interval", "tick end"),
@@ -167,6 +168,7 @@ function overTime(parts: [Group, Rates][], period: Period): HTMLElement {
       return {
         value,
         text: `${format.percent(value)} (${share(rate)}${pending})`,
+        intervalText: interval && range(...interval),
         interval,
         isUnsettled: rate.pending > 0,
       };
@@ -180,7 +182,7 @@ function overTime(parts: [Group, Rates][], period: Period): HTMLElement {
 interface Options {
   /** What the rate is of, such as "Conversion". */
   name: string;
-  meaning: Child;
+  meaning: () => Child;
   period: Period | undefined;
   compare: string | undefined;
   rows: Row[];
@@ -192,18 +194,18 @@ export function rateCards(
   groups: Groups,
   { name, meaning, period, compare, rows, controls }: Options,
 ): Child {
-  const parts = byGroup(rates, groups);
+  const parts = byGroup(rates, groups).filter(([, own]) => added(own).units > 0);
   const within = (most: number) => largest(parts, most, ([, own]) => added(own).units);
   const cut = (most: number) => parts.length > most && ` The ${most} largest of ${format.count(parts.length)} groups.`;
   const baseline = compare?.slice(compare.indexOf("=") + 1);
-  const spread = period ? ` Each ${period} is added up.` : " Whiskers are 95% intervals.";
+  const spread = period ? ` All ${period}s are added up.` : " Whiskers are 95% intervals.";
   return [
     groups.byColumns.length > 0 &&
       parts.length > 0 &&
       card(
         {
           title: `${name} by ${groups.byColumns.join(" and ")}`,
-          note: [meaning, spread, cut(MOST_GROUPS)],
+          note: [meaning(), spread, cut(MOST_GROUPS)],
           rows,
           controls: controls?.(),
         },
@@ -218,7 +220,7 @@ export function rateCards(
       card(
         {
           title: `${name} over time`,
-          note: [meaning, ` By the ${period} of entry; bands are 95% intervals.`, cut(SERIES_COLOURS)],
+          note: [meaning(), ` By the ${period} of entry, with 95% intervals.`, cut(SERIES_COLOURS)],
           rows,
           controls: groups.byColumns.length === 0 && controls?.(),
         },

@@ -23,6 +23,8 @@ export interface Explained {
 export class Refusal extends Error {
   constructor(
     message: string,
+    /** False if it was the server that failed, or another tab that took it over. */
+    readonly isAboutQuestion = false,
     /** The setting at fault, if the server could tell. */
     readonly field?: string,
   ) {
@@ -42,7 +44,7 @@ async function post(route: string, question: Question, more: object, signal?: Ab
   if (response.status === 403)
     throw new Refusal("This page's token is no longer valid.\nOpen the address that `eventrail explore` printed.");
   const { error, field } = (await response.json()) as { error: string; field: string | null };
-  throw new Refusal(error, field ?? undefined);
+  throw new Refusal(error, response.status === 422, field ?? undefined);
 }
 
 const json = async <T>(response: Promise<Response>) => (await (await response).json()) as T;

@@ -13,14 +13,37 @@ import { download } from "../ui/download";
 import { topBar } from "../ui/frame";
 import { type Answer, Refusal, api, messageOf } from "./api";
 import { editor } from "./editor";
+import { errorNotice, settingNamedIn } from "./error";
 import { Fields } from "./fields";
-import { type Catalog, type Question, firstQuestion, parsed, rearrange, selectorFor, stepNumbers } from "./question";
+import {
+  type Catalog,
+  type Question,
+  firstQuestion,
+  onlyChange,
+  parsed,
+  rearrange,
+  selectorFor,
+  stepNumbers,
+} from "./question";
 import { openUsers } from "./users";
 
 interface Shown {
   question: Question;
   answer: Answer;
   isPartial: boolean;
+}
+
+/** The headline's table came whole, so a summary that cut it short does not replace it. */
+function uncut(detail: Answer, headline: Answer | undefined): Answer {
+  const whole = detail.cut?.find((table) => headline?.tables[table]);
+  if (!whole) return detail;
+  const warnings = detail.receipt.warnings.filter((text) => !text.includes(`rows of \`${whole}\``));
+  return {
+    ...detail,
+    tables: { ...detail.tables, ...headline?.tables },
+    cut: detail.cut?.filter((table) => table !== whole),
+    receipt: { ...detail.receipt, warnings },
+  };
 }
 
 export class Explorer {
@@ -127,9 +150,10 @@ export class Explorer {
       for (const part of ["headline", "detail"] as const) {
         const answer = await api[part](question, signal);
         if (signal.aborted) return;
-        this.shown = { question, answer, isPartial: part === "headline" };
+        const isPartial = part === "headline";
+        this.shown = { question, answer: isPartial ? answer : uncut(answer, this.shown?.answer), isPartial };
         this.draw();
-        this.setState(part === "headline" ? "detailing" : "answered");
+        this.setState(isPartial ? "detailing" : "answered");
       }
     } catch (error) {
       if (!signal.aborted) this.refuse(error);
@@ -148,18 +172,14 @@ export class Explorer {
   /** Shows an error beside the field that it is about, or else above the results. */
   private refuse(error: unknown): void {
     const message = messageOf(error);
-    const flag = /--([a-z-]+)/.exec(message.split("\n")[0] ?? "")?.[1]?.replaceAll("-", "_");
-    const key =
-      (error instanceof Refusal ? error.field : undefined) ??
-      flag ??
-      (/^\s*\|\s*\^/m.test(message) ? "pattern" : undefined);
-    const field = this.fieldNamed(key);
-    const lines = message
-      .split("\n")
-      .map((line) =>
-        h("span", { class: /^\s*\d*\s*\|/.test(line) ? "source" : null }, line.replace(/^ {2}(cause|help): +/, "")),
-      );
-    const notice = h("div", { class: "error", role: "alert" }, lines);
+    const keys = [
+      error instanceof Refusal ? error.field : undefined,
+      settingNamedIn(message),
+      error instanceof Refusal && error.isAboutQuestion ? onlyChange(this.shown?.question, this.question) : undefined,
+    ];
+    const field = keys.map((key) => this.fieldNamed(key)).find(Boolean);
+    const notice = errorNotice(message);
+    document.querySelectorAll(".error").forEach((earlier) => earlier.remove());
     if (field) field.append(notice);
     else this.main.prepend(notice);
     field?.closest("details")?.setAttribute("open", "");

@@ -147,6 +147,7 @@ function funnel(fields: Fields): Child {
       fields.events("exclude", "Exclude"),
       fields.list("exclude_between", "In a stretch", "such as 2..3=cancel"),
       fields.columns("hold", "Hold constant"),
+      fields.text("context_within", "Look around", "the session; try 1d"),
       fields.events("context_ignore", "Hide in regions"),
     ),
   ];

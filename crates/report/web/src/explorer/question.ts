@@ -2,6 +2,8 @@
 
 import type { Kind, Settings } from "../summary";
 
+const FIRST_STEPS = 3;
+
 export interface Question {
   kind: Kind;
   settings: Settings;
@@ -12,8 +14,8 @@ export interface Question {
 /** What the server found in the input. */
 export interface Catalog {
   input: string;
-  /** The commonest first. */
-  events: { event: string; count: number }[];
+  /** The commonest first. `first_row` is how far into their rows users first do it, on average. */
+  events: { event: string; count: number; users: number; first_row: number }[];
   properties: string[];
   /** Custom events that the command line defined. */
   define: string[];
@@ -23,12 +25,15 @@ export function inPattern(name: string): string {
   return /^[A-Za-z_]\w*$/.test(name) ? name : `"${name.replace(/["\\]/g, "\\$&")}"`;
 }
 
+/** Begins with the events that most users do, in the order in which they tend to first do them. */
 export function firstQuestion(kind: Kind, catalog: Catalog): Question {
-  const [first = "", second = first] = catalog.events.map(({ event }) => event);
+  const widest = catalog.events.toSorted((a, b) => b.users - a.users).slice(0, FIRST_STEPS);
+  const path = widest.sort((a, b) => a.first_row - b.first_row).map(({ event }) => event);
+  const [first = "", last = first] = [path[0], path.at(-1)];
   const question: Question = { kind, settings: {} };
-  if (kind === "funnel") question.settings = { step: first ? [selectorFor(question, first)] : [] };
+  if (kind === "funnel") question.settings = { step: path.map((event) => selectorFor(question, event)) };
   if (kind === "pattern")
-    question.settings = { pattern: `${inPattern(first)} ~30m ${inPattern(second)}`, incomplete: true };
+    question.settings = { pattern: `${inPattern(first)} ~30m ${inPattern(last)}`, incomplete: true };
   if (kind === "retention") question.settings = { period: "week", periods: 12 };
   return question;
 }
@@ -45,6 +50,15 @@ export function parsed(text: string): Question | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The key of the one setting or list of conditions in which two questions differ, if there is just one. */
+export function onlyChange(before: Question | undefined, after: Question): string | undefined {
+  if (before?.kind !== after.kind) return undefined;
+  const flat = ({ settings, where, define }: Question): Record<string, unknown> => ({ ...settings, where, define });
+  const [old, now] = [flat(before), flat(after)];
+  const keys = Object.keys({ ...old, ...now }).filter((key) => JSON.stringify(old[key]) !== JSON.stringify(now[key]));
+  return keys.length === 1 ? keys[0] : undefined;
 }
 
 /** A name that a step would read as several, or would trim, is reached through a custom event. */

@@ -4,9 +4,10 @@ import * as format from "../format";
 import type { Selection } from "../page";
 import { nothing, waiting } from "../ui/card";
 import { button, icon, iconButton } from "../ui/controls";
-import { type Child, h, nodes } from "../ui/dom";
+import { type Child, h, nodes, prose } from "../ui/dom";
 import { downloadCsv } from "../ui/download";
 import { type Explained, type Users, api, messageOf } from "./api";
+import { errorNotice } from "./error";
 import type { Question } from "./question";
 
 function timeline(user: string, { rows, reasons, total }: Explained): Child {
@@ -41,7 +42,7 @@ function timeline(user: string, { rows, reasons, total }: Explained): Child {
       h(
         "div",
         { class: "reasons" },
-        reasons.map((reason) => h("p", {}, format.capital(reason))),
+        reasons.map((reason) => h("p", {}, prose(reason))),
       ),
     h("ol", { class: "timeline" }, items),
   ];
@@ -73,7 +74,7 @@ export function openUsers(question: Question, title: string, selection: Selectio
     show(waiting());
     call(signal)
       .then(draw)
-      .then(show, (error) => show(h("pre", { class: "error", role: "alert" }, messageOf(error))));
+      .then(show, (error) => show(errorNotice(messageOf(error))));
   }
 
   function listed({ rows, total }: Users): Child {

@@ -91,9 +91,9 @@ export function routeSankey(routes: Route[]): HTMLElement {
           x1 + 6,
           (y0 + y1) / 2 - 7,
           fitted(name, room, 12, 600),
-          colour === "place" ? "strong" : `strong ${colour}-text`,
+          colour === "place" ? "strong haloed" : `strong haloed ${colour}-text`,
         ),
-        label(x1 + 6, (y0 + y1) / 2 + 8, format.count(value), "small soft"),
+        label(x1 + 6, (y0 + y1) / 2 + 8, format.count(value), "small soft haloed"),
       );
     });
     const kinds = [true, false].filter((complete) => routes.some((route) => route.complete === complete));

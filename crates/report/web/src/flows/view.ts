@@ -6,7 +6,7 @@ import { chart, mark } from "../charts/chart";
 import { box, label } from "../charts/parts";
 import { type Rates, rateCards } from "../charts/rates";
 import * as format from "../format";
-import { Groups, valueLabel } from "../groups";
+import { Groups } from "../groups";
 import type { Page } from "../page";
 import { type FlowRow, type Row, type Summary, numberIn, ratio, total } from "../summary";
 import { card, figures, nothing, sideBySide, waiting } from "../ui/card";
@@ -62,7 +62,7 @@ function headline({ summary, groups, page: { live }, sides, flowsOn }: Scene): H
     {
       label: "Users with a complete flow",
       value: format.percent(ratio(total(rows, "users_complete"), users)),
-      note: `of ${format.plural(users, "users")}${groups.isSum ? ", groups added up" : ""}`,
+      note: `of ${format.plural(users, "users")}${groups.isSum ? `, ${groups.nouns} added up` : ""}`,
     },
   );
 }
@@ -98,9 +98,8 @@ function routeCards({ summary, groups, page, sides, flowsOn }: Scene): Child {
     routes.filter((route) => wanted.includes(route.complete) && route.events.length > 0),
     (route) => -route.flows,
   );
-  const drawn = wanted.flatMap((complete) =>
-    ranked.filter((route) => route.complete === complete).slice(0, ROUTES_DRAWN / wanted.length),
-  );
+  const found = wanted.map((complete) => ranked.filter((route) => route.complete === complete));
+  const drawn = found.flatMap((own) => own.slice(0, ROUTES_DRAWN / found.filter((each) => each.length > 0).length));
   const covered = ratio(
     drawn.reduce((sum, route) => sum + route.flows, 0),
     wanted.reduce((sum, complete) => sum + flowsOn(complete), 0),
@@ -173,7 +172,7 @@ function endCard(title: string, note: string, rows: (FlowRow & { event: string }
 function stopCard(scene: Scene): Child {
   const rows = scene.summary.tables.stops ?? [];
   const name = (row: (typeof rows)[number]) =>
-    `${row.last_event}, ${STOPS[row.stop] ?? row.stop}${row.stop === "event" ? ` ${row.stopped_by ?? ""}` : ""}`;
+    `${format.shortened(row.last_event)}, ${STOPS[row.stop] ?? row.stop}${row.stop === "event" ? ` ${row.stopped_by ?? ""}` : ""}`;
   const list = ranked("Stops", rows, name, false, scene);
   return (
     list &&
@@ -190,7 +189,7 @@ function lengthCard({ summary, groups, sides }: Scene): Child {
   const list = table(
     rows,
     [
-      groups.isSum && { title: "Group", isText: true, cell: (row) => groups.valuesOf(row).map(valueLabel).join(" · ") },
+      groups.isSum && { title: "Group", isText: true, cell: (row) => groups.labelOf(groups.valuesOf(row)) },
       sides.length > 1 && { title: "Outcome", isText: true, cell: (row) => outcome(row.complete) },
       figure("Flows", "flows", format.count),
       figure("Fewest events", "min_length", format.count),
@@ -237,7 +236,7 @@ function groupCards({ summary, groups, sides }: Scene): Child {
       },
     ]),
   );
-  const meaning = `Users with a complete flow, of ${unit === "users" ? "those who began one" : "all users"}.`;
+  const meaning = () => `Users with a complete flow, of ${unit === "users" ? "those who began one" : "all users"}.`;
   return rateCards(rates, groups, {
     name: "Completion",
     meaning,

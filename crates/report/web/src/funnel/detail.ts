@@ -20,9 +20,14 @@ const MOST_PATTERNS = 8;
 
 const colourOf = (region: Region) => (region.side === "before" || region.side === "after" ? "outside" : region.side);
 
+/** A lower bound on a number that is too small to show says nothing. */
+const atLeast = (bound: string, text: string) => (bound && text.startsWith("<") ? "rare" : bound + text);
+
 /** One list for each region, with the same names in the same order. */
 interface Ranking {
   names: string[];
+  /** How many there were to choose from. */
+  found: number;
   most: number;
   of: (region: Region, name: string) => { total: number; each: number; bound: string };
 }
@@ -34,6 +39,7 @@ function ranking<R extends SegmentRow>(
   read: {
     name: (row: R) => string;
     column: string;
+    shown: number;
     weight?: (name: string) => number;
     cutCells: (region: Region) => SegmentRow[];
   },
@@ -43,9 +49,15 @@ function ranking<R extends SegmentRow>(
     total(lists.get(region)?.get(name) ?? [], read.column) / region.attempts;
   const all = new Set([...lists.values()].flatMap((list) => [...list.keys()]));
   const peak = (name: string) => max(open, (region) => each(region, name)) ?? 0;
-  const names = sort(all, (name) => -peak(name) * (read.weight?.(name) ?? 1));
+  const ranks = [...lists].flatMap(([region, list]) =>
+    sort(list.keys(), (name) => -each(region, name) * (read.weight?.(name) ?? 1)).map((name, rank) => ({ name, rank })),
+  );
+  // The regions take turns, so that the busier one does not choose every row.
+  const chosen = [...new Set(sort(ranks, ({ rank }) => rank).map(({ name }) => name))].slice(0, read.shown);
+  const names = sort(chosen, (name) => -peak(name));
   return {
     names,
+    found: all.size,
     most: max(names, peak) ?? 1,
     of(region, name) {
       const rows = lists.get(region)?.get(name) ?? [];
@@ -58,9 +70,9 @@ function ranking<R extends SegmentRow>(
 
 function eventList(funnel: Funnel, region: Region, events: Ranking, colour: (event: string) => string): HTMLElement {
   if (events.names.length === 0) return nothing("No other event happened here.");
-  const rows = events.names.slice(0, MOST_EVENTS).map((name) => {
+  const rows = events.names.map((name) => {
     const { total, each, bound } = events.of(region, name);
-    const text = total === 0 && bound ? "rare" : bound + format.amount(each);
+    const text = total === 0 && bound ? "rare" : atLeast(bound, format.average(each, events.most));
     const lines: [string, string][] = [
       ["Events", bound + format.count(total)],
       [`For each of the ${funnel.unit}`, text],
@@ -72,14 +84,15 @@ function eventList(funnel: Funnel, region: Region, events: Ranking, colour: (eve
 
 function patternList(funnel: Funnel, region: Region, patterns: Ranking): HTMLElement {
   if (patterns.names.length === 0) return nothing("No sequence of events is frequent here.");
-  const rows = patterns.names.slice(0, MOST_PATTERNS).map((key) => {
+  const rows = patterns.names.map((key) => {
     const { total, each, bound } = patterns.of(region, key);
-    const name = (JSON.parse(key) as string[]).join(" → ");
-    const text = total === 0 ? "rare" : bound + format.percent(each);
+    const events = JSON.parse(key) as string[];
+    const name = events.map((event) => format.shortened(event, Math.floor(72 / events.length))).join(" → ");
+    const text = total === 0 ? "rare" : atLeast(bound, format.percent(each));
     const lines: [string, string][] = [
       [format.capital(funnel.unit), total === 0 ? "too few to be listed" : bound + format.count(total)],
     ];
-    return { name, value: each, text, tip: { title: name, lines } };
+    return { name, value: each, text, tip: { title: events.join(" → "), lines } };
   });
   return bars(`Patterns: ${region.title}`, rows, patterns.most, colourOf(region));
 }
@@ -141,7 +154,7 @@ function driverCard(funnel: Funnel, open: Region[]): Child {
   const note =
     "What sets those who dropped apart, over equal exposure and without the pending. It is association, not cause.";
   const each = steps.map((step) =>
-    h("div", {}, steps.length > 1 && h("h3", {}, `Before ${step.label}`), drivers(funnel, rowsAt(step.number))),
+    h("div", {}, steps.length > 1 && h("h3", {}, `Before ${step.brief}`), drivers(funnel, rowsAt(step.number))),
   );
   return (
     steps.length > 0 &&
@@ -171,7 +184,8 @@ function heading(funnel: Funnel, region: Region, place: number, page: Page, clos
     region.side === "dropped"
       ? [listed("dropped", "dropped"), listed("pending", "pending")]
       : listed("reached", funnel.unit),
-    busy !== undefined && h("span", {}, h("b", {}, format.percent(busy)), " did something else here"),
+    busy !== undefined &&
+      h("span", {}, h("b", {}, format.percent(busy)), ` did something else ${funnel.reachOf(region)}`),
   ];
   return h(
     "div",
@@ -185,15 +199,21 @@ function heading(funnel: Funnel, region: Region, place: number, page: Page, clos
 function contextCards(funnel: Funnel, open: Region[], page: Page): Child {
   const { tables } = funnel.summary;
   const rowsOf = (table: SegmentRow[] | undefined): Row[] => open.flatMap((region) => funnel.rowsOf(table, region));
-  const each = (draw: (region: Region) => Child) => sideBySide(open.map(draw));
+  if (open.every((region) => funnel.busyShare(region) === 0)) return nothing("No other event happened here.");
+  // On a narrow screen the sides are stacked, far from their headings.
+  const title = (region: Region) => open.length > 1 && h("h3", { class: "side-title" }, region.title);
+  const each = (draw: (region: Region) => Child) =>
+    sideBySide(open.map((region) => h("div", {}, title(region), draw(region))));
   const events = ranking(funnel, open, tables.event_counts?.filter((row) => !row.is_other) ?? [], {
     name: (row) => row.event,
     column: "total",
+    shown: MOST_EVENTS,
     cutCells: (region) => funnel.rowsOf(tables.event_counts, region).filter((row) => row.is_other),
   });
   const patterns = ranking(funnel, open, tables.patterns?.filter((row) => row.pattern.length > 1) ?? [], {
     name: (row) => JSON.stringify(row.pattern),
     column: "count",
+    shown: MOST_PATTERNS,
     // By share alone, every part of a pattern would come before it.
     weight: (key) => (JSON.parse(key) as string[]).length - 1,
     cutCells: (region) => funnel.rowsOf(tables.segments, region).filter((row) => row.empty < row.attempts),
@@ -205,7 +225,7 @@ function contextCards(funnel: Funnel, open: Region[], page: Page): Child {
       { title, note, rows: rowsOf(tables.paths.filter((row) => row.direction === direction)) },
       each((region) => paths(funnel, region, direction, colour, page.live)),
     );
-  const more = events.names.length > MOST_EVENTS ? ` The ${MOST_EVENTS} commonest; the CSV has more.` : "";
+  const more = events.found > MOST_EVENTS ? ` The ${MOST_EVENTS} commonest; the CSV has more.` : "";
   const promotion = page.live ? ", or its + to make it a step" : "";
   return [
     tables.event_counts &&
@@ -219,7 +239,6 @@ function contextCards(funnel: Funnel, open: Region[], page: Page): Child {
       `What came first, then next. Read downwards; click an event to zoom${promotion}.`,
     ),
     pathCard("backward", "Backward paths", "What came last, then before that. Reading downwards goes back in time."),
-    tables.drivers && driverCard(funnel, open),
     tables.patterns &&
       card(
         {
@@ -236,11 +255,21 @@ export function detail(funnel: Funnel, open: Region[], page: Page, toggle: (regi
   const { tables } = funnel.summary;
   const headings = open.map((region, place) => heading(funnel, region, place, page, () => toggle(region)));
   const hasContext = tables.segments ?? tables.event_counts ?? tables.paths ?? tables.patterns;
-  const advice = nothing("To see what happened here, run the funnel with ", h("code", {}, "--context all"), ".");
+  const advice = page.live
+    ? nothing(
+        "Attempts that start at every first step overlap. To see their regions, change Attempts start, under More rules.",
+      )
+    : nothing("To see what happened here, run the funnel with ", h("code", {}, "--context all"), ".");
   return h(
     "div",
     { class: "detail", role: "region", "aria-label": "Opened regions" },
     h("div", { class: "region-headings side-by-side" }, headings),
-    page.live?.isPartial ? waiting() : [hasContext ? contextCards(funnel, open, page) : advice, timeCard(funnel, open)],
+    page.live?.isPartial
+      ? waiting()
+      : [
+          hasContext ? contextCards(funnel, open, page) : advice,
+          tables.drivers && driverCard(funnel, open),
+          timeCard(funnel, open),
+        ],
   );
 }

@@ -21,7 +21,7 @@ export function drivers(funnel: Funnel, all: DriverRow[]): HTMLElement {
   const rows = all.toSorted((a, b) => strength(b) - strength(a)).slice(0, MOST);
   if (rows.length === 0) return nothing("No event or property sets the two apart by more than chance would.");
   const nameOf = (row: DriverRow) => {
-    const group = funnel.groups.isSum ? ` (in ${funnel.groups.valuesOf(row).map(valueLabel).join(" · ")})` : "";
+    const group = funnel.groups.isSum ? ` (in ${funnel.groups.labelOf(funnel.groups.valuesOf(row))})` : "";
     return `${row.name}${row.value === null ? "" : ` = ${valueLabel(row.value)}`}${group}`;
   };
   return chart("Drivers", (offered) => {

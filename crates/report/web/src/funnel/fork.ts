@@ -26,6 +26,8 @@ interface Scene {
   x: (step: Step) => number;
   size: (count: number) => number;
   column: number;
+  /** The width of the region after the last step. */
+  tail: number;
 }
 
 interface Band {
@@ -52,7 +54,7 @@ function tipOf({ funnel }: Scene, region: Region): Tip {
     lines: [
       [format.capital(funnel.unit), format.count(region.attempts)],
       pending > 0 && ["Of them, still pending", format.count(pending)],
-      busy !== undefined && ["Did something else here", format.percent(busy)],
+      busy !== undefined && [`Did something else ${funnel.reachOf(region)}`, format.percent(busy)],
       busy !== undefined && ["Did nothing else", format.percent(1 - busy)],
     ],
     hint: "Click to open or close this region",
@@ -102,7 +104,7 @@ function counted(
 
 function heading(scene: Scene, step: Step): Child {
   const { funnel, x, size, column } = scene;
-  const room = (step === funnel.steps.at(-1) ? TAIL + BAR : column - 14) - 24;
+  const room = (step === funnel.steps.at(-1) ? scene.tail + BAR : column - 14) - 24;
   const share = format.percent(ratio(step.count, funnel.steps[0]?.count ?? 0));
   const count = format.count(step.count);
   const hasRoom = textWidth(count, 20, 650) + textWidth(share) < room + 14;
@@ -139,6 +141,7 @@ function stopped(scene: Scene, region: Region, from: Step, to: Step): Child {
     ribbon(pending, "outside wash"),
     ribbon(pending, "striped"),
     cap(pending, "outside"),
+    isSplit && pending.thickness > 5 && ribbon(pending, scene.open.includes(region) ? "edge on" : "edge"),
   ];
   let y = dropped.top + dropped.thickness + FALL - 3;
   const line = (outcome: "dropped" | "pending") => {
@@ -162,7 +165,7 @@ function drawRegion(scene: Scene, region: Region): Child {
   const left = from ? scene.x(from) + BAR : 1;
   const band = {
     left,
-    right: from ? left + TAIL - 1 : LEAD,
+    right: to ? scene.x(to) : left + scene.tail - 1,
     top: TOP,
     thickness: scene.size(region.attempts),
     fall: 0,
@@ -177,20 +180,22 @@ export function fork(funnel: Funnel, open: Region[], toggle: (region: Region) =>
   const { steps, regions, summary } = funnel;
   return chart("Funnel", (offered) => {
     const gaps = steps.length - 1;
-    const column = Math.max(NARROWEST, (offered - LEAD - BAR - TAIL) / Math.max(gaps, 1));
-    const width = Math.max(offered, LEAD + gaps * column + BAR + TAIL);
-    const x = (step: Step) => LEAD + steps.indexOf(step) * column;
-    const size = (count: number) => (count > 0 ? Math.max(1, (FULL * count) / (steps[0]?.count ?? 1)) : 0);
-    const scene = { funnel, open, toggle, live, x, size, column };
+    const [lead, tail] = gaps > 0 ? [LEAD, TAIL] : [(offered - BAR) / 2, (offered - BAR) / 2];
+    const column = Math.max(NARROWEST, (offered - lead - BAR - tail) / Math.max(gaps, 1));
+    const width = Math.max(offered, lead + gaps * column + BAR + tail);
+    const x = (step: Step) => lead + steps.indexOf(step) * column;
+    const full = gaps > 0 ? FULL : FULL / 2;
+    const size = (count: number) => (count > 0 ? Math.max(1, (full * count) / (steps[0]?.count ?? 1)) : 0);
+    const scene = { funnel, open, toggle, live, x, size, column, tail };
     const hasPending = steps.some((step) => step.pending > 0);
     const names: ([string, string] | false)[] = [
       gaps > 0 && ["went-on", "Went on"],
       gaps > 0 && ["dropped", "Dropped"],
       hasPending && ["striped outlined", "Pending: could still finish"],
-      summary.tables.segments !== undefined && ["outside half", "Darker: did something else there"],
-      summary.tables.segments !== undefined && ["outside wash", "Lighter: did nothing else"],
+      summary.tables.segments !== undefined && ["outside half", "Strong: did something else there"],
+      summary.tables.segments !== undefined && ["outside wash", "Faint: did nothing else"],
     ];
-    const bottom = TOP + FULL + (gaps > 0 ? FALL + (hasPending ? 54 : 38) : 16);
+    const bottom = TOP + full + (gaps > 0 ? FALL + (hasPending ? 54 : 38) : 16);
     const key = legend(
       names.filter((name) => name !== false),
       bottom,

@@ -1,6 +1,7 @@
 // A funnel's steps and regions, for one group or for all of them added up.
 
 import { group } from "d3-array";
+import { shortened, spelled } from "../format";
 import type { Groups } from "../groups";
 import type { Selection } from "../page";
 import { type FunnelRow, type SegmentRow, type Summary, total } from "../summary";
@@ -8,6 +9,8 @@ import { type FunnelRow, type SegmentRow, type Summary, total } from "../summary
 export interface Step {
   number: number;
   label: string;
+  /** The label, cut to fit in a sentence. */
+  brief: string;
   count: number;
   dropped: number;
   pending: number;
@@ -44,6 +47,7 @@ export class Funnel {
       this.steps.push({
         number,
         label: rows[0]?.label ?? "",
+        brief: shortened(rows[0]?.label ?? "", 20),
         count: total(rows, "count"),
         dropped: total(rows, "dropped"),
         pending: total(rows, "pending"),
@@ -63,11 +67,11 @@ export class Funnel {
       if (attempts > 0) this.regions.push({ id: `${side}-${segment}`, side, segment, from, to, attempts, title });
     };
     for (const step of this.steps.filter((each) => !each.isOptional)) {
-      const { before, label } = step;
-      if (step.number === 1) add("before", undefined, step, step.count, `Before ${label}`);
-      if (before) add("went-on", before, step, step.count, `Went on from ${before.label} to ${label}`);
-      if (before) add("dropped", before, step, step.dropped + step.pending, `Stopped after ${before.label}`);
-      if (step === this.steps.at(-1)) add("after", step, undefined, step.count, `After ${label}`);
+      const { before, brief } = step;
+      if (step.number === 1) add("before", undefined, step, step.count, `Before ${brief}`);
+      if (before) add("went-on", before, step, step.count, `Went on from ${before.brief} to ${brief}`);
+      if (before) add("dropped", before, step, step.dropped + step.pending, `Stopped after ${before.brief}`);
+      if (step === this.steps.at(-1)) add("after", step, undefined, step.count, `After ${brief}`);
     }
   }
 
@@ -86,6 +90,14 @@ export class Funnel {
   busyShare(region: Region): number | undefined {
     const rows = this.rowsOf(this.summary.tables.segments, region);
     return rows.length > 0 ? 1 - total(rows, "empty") / total(rows, "attempts") : undefined;
+  }
+
+  /** How far a region looks from its step. Regions that look unequally far can differ for that reason alone. */
+  reachOf({ side }: Region): string {
+    const limit = this.summary.settings.context_within;
+    if (side === "went-on") return "between the steps";
+    if (limit) return `in the ${spelled(limit)} ${side === "before" ? "before" : "after"}`;
+    return `${side === "before" ? "earlier" : "later"} in that session`;
   }
 
   durationsTo(step: Step) {

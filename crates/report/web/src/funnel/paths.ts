@@ -12,6 +12,8 @@ import { type Child, h, joined } from "../ui/dom";
 import type { Funnel, Region } from "./model";
 
 const ROW = 30;
+/** Narrower paths are left for zooming to show. */
+const NARROWEST = 3.5;
 
 interface PathNode {
   kind: "root" | "event" | "ended" | "other";
@@ -82,14 +84,13 @@ export function paths(
 
   function below(at: PathNode): PathNode[] {
     const events = [...at.children.values()].sort((a, b) => b.count - a.count);
-    const rest = [node("other", "Other events", at, at.other), node("ended", last, at, at.ended)];
+    const rest = [node("other", "Rarer events", at, at.other), node("ended", last, at, at.ended)];
     const isLast = lineage(at).length > deepest;
     return [...events, ...rest.filter((each) => each.count > 0 && !(isLast && each.kind === "other"))];
   }
 
   function cell({ data: at, x0, x1, depth }: HierarchyRectangularNode<PathNode>): Child {
     const [width, y] = [x1 - x0 - 1.5, depth * ROW];
-    if (width < 1) return null;
     const share = format.percent(at.count / root.count);
     const target = depth === 0 ? at.parent : at.kind === "event" ? at : undefined;
     const tip: Tip = {
@@ -134,8 +135,11 @@ export function paths(
     const drawn = chart(`Paths ${direction}: ${region.title}`, (width) => {
       const tree = hierarchy(top, below);
       tree.each((each) => Object.assign(each, { value: each.data.count }));
-      const cells = partition<PathNode>().size([width, 1])(tree).descendants();
-      return { height: (tree.height + 1) * ROW, parts: cells.map(cell) };
+      const cells = partition<PathNode>()
+        .size([width, 1])(tree)
+        .descendants()
+        .filter(({ x0, x1 }) => x1 - x0 >= NARROWEST);
+      return { height: ((cells.at(-1)?.depth ?? 0) + 1) * ROW, parts: cells.map(cell) };
     });
     const crumbs = lineage(top).map((each) => button(each.name, () => show(each), { class: "link" }));
     const promote = live && button([icon("plus"), stepWords(top)], () => live.insertStep(top.name, region.segment));

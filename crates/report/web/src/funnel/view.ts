@@ -21,25 +21,27 @@ function interval(step: Step): string | undefined {
   return low === null ? undefined : `${format.percent(low)} to ${format.percent(high)}`;
 }
 
-function headline(funnel: Funnel, first: Step, last: Step, worst: Step | undefined): HTMLElement {
+function headline(funnel: Funnel, first: Step, last: Step, worst: Step | undefined, { live }: Page): HTMLElement {
   const pending = funnel.steps.reduce((sum, step) => sum + step.pending, 0);
   const range = interval(last);
+  const reached = (step: Step, verb: string) =>
+    countOf(step.count, verb, live && (() => live.listUsers(...funnel.usersAt(step, "reached"))));
   return figures(
     last !== first && {
       label: "Conversion",
       value: format.percent(ratio(last.count, first.count)),
-      note: range ? `95% interval ${range}` : "of all groups, added up",
+      note: range ? `95% interval ${range}` : `of all ${funnel.groups.nouns}, added up`,
     },
-    { label: "Entered", value: format.count(first.count), note: `${funnel.unit} at ${first.label}` },
+    { label: "Entered", value: reached(first, "entered"), note: `${funnel.unit} at ${first.brief}` },
     last !== first && {
       label: "Finished",
-      value: format.count(last.count),
-      note: pending > 0 ? `and ${format.count(pending)} still pending` : `${funnel.unit} at ${last.label}`,
+      value: reached(last, "finished"),
+      note: pending > 0 ? `and ${format.count(pending)} still pending` : `${funnel.unit} at ${last.brief}`,
     },
     worst !== undefined && {
       label: "Steepest drop",
       value: format.percent(lossAt(worst)),
-      note: `${worst.before?.label ?? ""} → ${worst.label}`,
+      note: `${worst.before?.brief ?? ""} → ${worst.brief}`,
     },
   );
 }
@@ -56,6 +58,10 @@ function stepTable(funnel: Funnel, { live }: Page): HTMLElement {
   };
   const { steps, groups, summary } = funnel;
   const median = (step: Step) => format.duration(funnel.durationsTo(step)[0]?.median_seconds ?? null);
+  const fromFirst = (step: Step) => {
+    const share = ratio(step.count, steps[0]?.count ?? 0);
+    return [format.percent(share), h("span", { class: "meter", style: `--share: ${(share ?? 0) * 100}%` })];
+  };
   return card(
     { title: "Steps", rows: summary.tables.funnel ?? [] },
     table(steps, [
@@ -72,7 +78,7 @@ function stepTable(funnel: Funnel, { live }: Page): HTMLElement {
       { title: "Dropped", cell: listed("dropped") },
       summary.settings.within !== undefined && { title: "Pending", cell: listed("pending") },
       { title: "From previous", cell: (step) => format.percent(ratio(step.count, step.before?.count ?? 0)) },
-      { title: "From first", cell: (step) => format.percent(ratio(step.count, steps[0]?.count ?? 0)) },
+      { title: "From first", cell: fromFirst },
       !groups.isSum && { title: "95% interval", cell: (step) => interval(step) ?? "–" },
       !groups.isSum && summary.tables.durations !== undefined && { title: "Median time", cell: median },
     ]),
@@ -95,7 +101,7 @@ function groupCards({ steps, groups, summary }: Funnel, first: Step, last: Step,
     .map((step): [string, string] => [String(step.number), `To ${step.number}. ${step.label}`]);
   return rateCards(rates, groups, {
     name: "Conversion",
-    meaning: ["From ", chip(first.label), " to ", chip(goal.label), "."],
+    meaning: () => ["From ", chip(first.label), " to ", chip(goal.label), "."],
     period: summary.settings.per,
     compare: summary.settings.compare,
     rows: summary.tables.funnel ?? [],
@@ -118,6 +124,9 @@ export function funnelView(summary: Summary, page: Page): Child {
   const open = [...new Set(ids)].flatMap((id) => funnel.regions.filter((region) => region.id === id)).slice(0, 2);
   const show = (regions: Region[]) => {
     page.set("open", regions.map((region) => region.id).join(" ") || null);
+    document
+      .querySelector(`[data-key="${regions.at(-1)?.id}"]`)
+      ?.scrollIntoView({ block: "nearest", inline: "nearest" });
     document.querySelector(".region-headings")?.scrollIntoView({ block: "nearest" });
   };
   // A third region takes the place of the second, so that one can be held against many.
@@ -134,21 +143,18 @@ export function funnelView(summary: Summary, page: Page): Child {
     "A and B are compared below.",
   ][open.length];
   const caution =
-    groups.isSum &&
-    funnel.unit !== "attempts" &&
-    ` Groups are added up, so one of the ${funnel.unit} who is in two counts twice.`;
+    groups.isSum && funnel.unit !== "attempts" && ` ${format.capital(funnel.unit)} in two ${groups.nouns} count twice.`;
   const controls = [
     worst && open.length === 0 && button("Compare at the steepest drop", () => show(atWorst)),
     groups.picker(),
   ];
   return [
-    headline(funnel, first, last, worst),
+    headline(funnel, first, last, worst, page),
     card(
       { title: "Funnel", note: [advice, caution], controls, rows: summary.tables.funnel ?? [] },
       fork(funnel, open, toggle, page.live),
     ),
     open.length > 0 && detail(funnel, open, page, toggle),
-    first !== last && groupCards(funnel, first, last, page),
-    stepTable(funnel, page),
+    first !== last && [groupCards(funnel, first, last, page), stepTable(funnel, page)],
   ];
 }

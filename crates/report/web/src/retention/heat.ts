@@ -11,7 +11,7 @@ import { type CurveRow, type Summary, numberIn, ratio, total } from "../summary"
 import { card } from "../ui/card";
 import { choice } from "../ui/controls";
 import type { Child } from "../ui/dom";
-import type { Measure } from "./measures";
+import { type Measure, RATE } from "./measures";
 
 const ROW = 28;
 const HEAD = 44;
@@ -54,6 +54,7 @@ export function heatCard(summary: Summary, groups: Groups, measure: Measure, pag
       (cell) => cell.period,
     ),
   ].sort(([a], [b]) => (a < b ? -1 : 1));
+  const isCut = groups.columns.length === 0 && summary.cut?.includes("cells");
   const byPeriod = [...group(cells, (cell) => cell.period)].sort(([a], [b]) => a - b);
   const [cohorts, cohortPager] = paged(
     byCohort,
@@ -107,9 +108,11 @@ export function heatCard(summary: Summary, groups: Groups, measure: Measure, pag
       hint: act ? "Click to list these users" : false,
     };
     const shape = (kind: string) => box(x + 1, y + 1, width - 2, ROW - 2, kind, 3);
-    const fill = shape("cell heat");
+    const isEveryone = measure === RATE && first.period === 0 && value === 1;
+    const fill = shape(isEveryone ? "cell everyone" : "cell heat");
     // The middle of the scale is skipped, as neither dark nor light text can be read on it.
-    const opacity = isOpen ? 0.04 + heat * 0.26 : heat < 0.7 ? 0.05 + heat * 0.72 : 0.8 + (heat - 0.7) * 0.66;
+    const scaled = heat < 0.7 ? 0.05 + heat * 0.72 : 0.8 + (heat - 0.7) * 0.66;
+    const opacity = isEveryone ? 0.14 : isOpen ? 0.04 + heat * 0.26 : scaled;
     fill.style.fillOpacity = String(opacity);
     const text = width < 44 ? measure.brief(value) : measure.format(value);
     const ink = opacity > 0.7 ? "on-heat" : value ? "" : "soft";
@@ -123,12 +126,12 @@ export function heatCard(summary: Summary, groups: Groups, measure: Measure, pag
 
   const drawn = chart("Cohorts", (offered) => {
     const widest = Math.max(textWidth(measure.brief(most), 11), textWidth(periodLabel(periods.at(-1)?.[1][0]), 11));
-    const column = Math.max(widest + 7, 30, Math.min(96, (offered - LEFT) / periods.length));
+    const column = Math.max(widest + 7, 30, Math.min(128, (offered - LEFT) / periods.length));
     const x = (place: number) => LEFT + place * column;
     const line = (
       y: number,
       title: string,
-      size: number,
+      size: number | null,
       rowsAt: (period: number) => CurveRow[] | undefined,
       cohort?: string,
     ) => [
@@ -151,7 +154,7 @@ export function heatCard(summary: Summary, groups: Groups, measure: Measure, pag
       label(LEFT - 12, HEAD - 12, "Users", "tick end"),
       label(LEFT + 1, 9, `${format.capital(period)}s since the start`, "tick"),
       periods.map(([, rows], place) => label(x(place + 0.5), HEAD - 12, periodLabel(rows[0]), "tick middle")),
-      line(HEAD, "All cohorts", everyone, (number) => curve.get(number)),
+      line(HEAD, "All cohorts", isCut ? null : everyone, (number) => curve.get(number)),
       cohorts.map(([date, row], place) =>
         line(HEAD + (place + 1) * ROW + 8, format.date(date, period), sizeOf(row), (number) => row.get(number), date),
       ),

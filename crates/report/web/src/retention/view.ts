@@ -10,7 +10,7 @@ import type { Page } from "../page";
 import { type CurveRow, type Summary, total } from "../summary";
 import { card, figures, nothing, sideBySide, waiting } from "../ui/card";
 import { choice } from "../ui/controls";
-import { type Child, h } from "../ui/dom";
+import { type Child, h, prose } from "../ui/dom";
 import { table } from "../ui/table";
 import { engagementCards, lifecycleCard } from "./activity";
 import { heatCard, periodLabel } from "./heat";
@@ -35,17 +35,25 @@ function headline(summary: Summary, groups: Groups): HTMLElement {
     const note = `${format.count(total(rows, "retained"))} of ${format.plural(total(rows, "size"), "users")}`;
     return { label: `${format.capital(period)} ${periodLabel(rows[0])}`, value: format.percent(RATE.of(rows)), note };
   };
+  const bound = groups.columns.length === 0 && summary.cut?.includes("cells") ? "≥ " : "";
   const label = summary.settings.cohort === "every" ? "Starts" : "Users";
   return figures(
-    { label, value: format.count(users), note: `in ${format.plural(cohorts.size, "cohorts")}` },
+    { label, value: `${bound}${format.count(users)}`, note: `in ${bound}${format.plural(cohorts.size, "cohorts")}` },
     ...shown.map(figure),
   );
 }
 
 function curveCard(summary: Summary, groups: Groups, measure: Measure, title: string, meaning: string): Child {
   const rows = summary.tables.curve ?? [];
+  // Where everyone is active at the start and few come back, period 0 would press the rest flat.
+  const isSteep =
+    measure === RATE &&
+    rows.every((row) => (row.period === 0 ? row.retained === row.size : row.retained * 3 < row.size));
   const periods = sort(
-    group(rows, (row) => row.period),
+    group(
+      rows.filter((row) => row.period > 0 || !isSteep),
+      (row) => row.period,
+    ),
     ([number]) => number,
   );
   if (periods.length < 2) return null;
@@ -87,12 +95,7 @@ function checksCard(summary: Summary, hasFailed: boolean): Child {
       hasFailed ? failed : rows,
       [
         { title: "Check", isText: true, cell: (row) => h("code", {}, row.check) },
-        hasFailed && {
-          title: "Date",
-          isText: true,
-          cell: (row) => h("span", { class: "unbroken" }, row.date ? format.date(row.date) : "–"),
-        },
-        { title: "Finding", isText: true, cell: (row) => row.detail },
+        { title: "Finding", isText: true, cell: (row) => prose(row.detail) },
       ],
       hasFailed ? 4 : 20,
     ),
@@ -116,10 +119,12 @@ export function retentionView(summary: Summary, page: Page): Child {
   const all = measures(summary);
   const measure = all.find((each) => each.key === page.get("measure")) ?? RATE;
   const options = all.map((each): [string, string] => [each.key, each.name]);
-  const controls = [choice("Cells show", options, measure.key, (key) => page.set("measure", key)), groups.picker()];
+  const picker = groups.picker();
+  const controls = choice("Cells show", options, measure.key, (key) => page.set("measure", key));
   const by = groups.columns.length > 0 ? ` by ${groups.columns.join(" and ")}` : "";
   const means = metricMeasures(summary).filter((each) => each.key.endsWith("_mean"));
   return [
+    picker && h("div", { class: "tools" }, picker),
     headline(summary, groups),
     checksCard(summary, true),
     curveCard(summary, groups, RATE, `Retention${by}`, "The share who came back"),

@@ -1,5 +1,6 @@
 // Buttons and choices.
 
+import { shortened } from "../format";
 import { type Child, h, s } from "./dom";
 
 const ICONS = {
@@ -9,7 +10,7 @@ const ICONS = {
   plus: "M8 3.5v9M3.5 8h9",
   up: "M4 10l4-4 4 4",
   down: "M4 6l4 4 4-4",
-  theme: "M8 2a6 6 0 100 12A6 6 0 008 2v12M8 5l4.5-1M8 8.5l6-1.5M8 12l5.5-1.5",
+  theme: "M13.5 9.6A5.8 5.8 0 016.4 2.5a5.8 5.8 0 107.1 7.1z",
   funnel: "M2.5 3.5h11M4.5 8h7M6.5 12.5h3",
   pattern: "M2 4.5h3c3 0 3 7 6 7h3M2 11.5h3c3 0 3-7 6-7h3",
   retention: "M2.5 2.5v11h11M5 4c1 4.5 3 6 8.5 6.5",
@@ -53,7 +54,7 @@ export function copyButton(label: string, text: string): HTMLButtonElement {
 type Options = [value: string, label: string][];
 
 export function choice(label: string, options: Options, value: string, act: (value: string) => void): HTMLElement {
-  const items = options.map(([own, text]) => h("option", { value: own, selected: own === value }, text));
+  const items = options.map(([own, text]) => h("option", { value: own, selected: own === value }, shortened(text)));
   const select = h("select", { "aria-label": label, "data-key": `choice ${label}` }, items);
   select.addEventListener("change", () => act(select.value));
   return select;

@@ -4,7 +4,7 @@ import type { Json, Row } from "../summary";
 import { h, s } from "./dom";
 
 const PAINT = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray", "opacity"];
-const TYPE = ["font-family", "font-size", "font-weight", "text-anchor"];
+const TYPE = ["font-family", "font-size", "font-weight", "text-anchor", "paint-order", "stroke-linejoin"];
 
 export function download(name: string, contents: Blob): void {
   const url = URL.createObjectURL(contents);
@@ -39,20 +39,26 @@ function standalone(chart: SVGSVGElement): SVGSVGElement {
   return copy;
 }
 
-/** All the charts within a card, placed as they are on the page. */
+/** All the charts within a card, placed as they are on the page, under its title or, if several, their own. */
 export function downloadSvg(name: string, card: HTMLElement): void {
-  const margin = 16;
+  const [margin, heading] = [16, 28];
   const charts = [...card.querySelectorAll<SVGSVGElement>(".chart > svg")];
   const boxes = charts.map((chart) => chart.getBoundingClientRect());
   const left = Math.min(...boxes.map((box) => box.left)) - margin;
-  const top = Math.min(...boxes.map((box) => box.top)) - margin;
+  const top = Math.min(...boxes.map((box) => box.top)) - margin - heading;
   const width = Math.max(...boxes.map((box) => box.right)) - left + margin;
   const height = Math.max(...boxes.map((box) => box.bottom)) - top + margin;
+  const { color, fontFamily, backgroundColor } = getComputedStyle(card);
   const placed = charts.map((chart) => {
     const box = chart.getBoundingClientRect();
-    return s("g", { transform: `translate(${box.left - left},${box.top - top})` }, standalone(chart));
+    const title = s(
+      "text",
+      { y: -12, fill: color, "font-family": fontFamily, "font-size": 13, "font-weight": 600 },
+      charts.length > 1 ? chart.ariaLabel : card.ariaLabel,
+    );
+    return s("g", { transform: `translate(${box.left - left},${box.top - top})` }, title, standalone(chart));
   });
-  const ground = s("rect", { width, height, fill: getComputedStyle(card).backgroundColor });
+  const ground = s("rect", { width, height, fill: backgroundColor });
   const whole = s("svg", { width, height, viewBox: `0 0 ${width} ${height}` }, ground, placed);
   // XML has no way to write a control character, which a name may hold.
   const text = new XMLSerializer().serializeToString(whole).replace(/\p{Cc}/gu, " ");
