@@ -32,6 +32,12 @@ $(OUT)/sessions/_manifest.json: $(OUT)/demo/users.csv
 $(OUT)/stages/buying/_manifest.json: $(OUT)/sessions/_manifest.json
 	$(BIN)/segment $(<D) --step visit --step signup --step checkout --step purchase --within 14d --context all -o $(@D) -q
 
+$(OUT)/stages/experiment/_manifest.json: $(OUT)/sessions/_manifest.json
+	$(BIN)/segment $(<D) --step visit --step start_signup --step signup --within 1h --by arm --compare arm=control --context all -o $(@D) -q
+
+$(OUT)/stages/weekly/_manifest.json: $(OUT)/sessions/_manifest.json
+	$(BIN)/segment $(<D) --step signup --step purchase --within 14d --per week --context all -o $(@D) -q
+
 $(OUT)/stages/paying/_manifest.json: $(OUT)/sessions/_manifest.json
 	$(BIN)/match $(<D) --pattern 'checkout payment_error* purchase' --incomplete --by platform -o $(@D) -q
 
@@ -41,7 +47,7 @@ $(OUT)/stages/staying/_manifest.json: $(OUT)/sessions/_manifest.json
 $(OUT)/results/%/_manifest.json: $(OUT)/stages/%/_manifest.json
 	$(BIN)/aggregate $(<D) -o $(@D) -q > /dev/null
 
-$(OUT)/report.html: $(foreach name,buying paying staying,$(OUT)/results/$(name)/_manifest.json)
+$(OUT)/report.html: $(foreach name,buying experiment weekly paying staying,$(OUT)/results/$(name)/_manifest.json)
 	$(BIN)/eventrail report $(^D) -o $@
 
 pipeline: build
