@@ -96,6 +96,9 @@ def test_tables_read_back_equal_and_a_rerun_changes_nothing(database: Database, 
     ) == [{"n": len(AWKWARD)}]
     export(database, *output.glob("results/*"))
     assert dump(database, "eventrail_") == stored
+    for prefix, whole in {"whole_": output, "inner_": output / "results"}.items():
+        export(database, whole, f"--prefix={prefix}")
+        assert query(database, f"SELECT * FROM {prefix}paths ORDER BY analysis, row_index") == stored["eventrail_paths"]
 
 
 def test_times_keep_their_instant(database: Database, output: Path) -> None:

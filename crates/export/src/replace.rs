@@ -1,7 +1,7 @@
 //! Replacing the rows of some analyses, all at once or not at all.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use eventrail_spec::{Fault, FaultKind, Run};
@@ -99,7 +99,8 @@ fn table_name(prefix: &str, table: &str) -> Result<String, Fault> {
 
 fn analyses(paths: &[PathBuf], options: &ExportOptions) -> Result<Vec<Analysis>> {
     let (mut analyses, mut owners, mut available) = (Vec::new(), HashMap::new(), Vec::new());
-    for path in paths {
+    let paths = paths.iter().map(|path| folders_in(path)).collect::<Result<Vec<_>>>()?.concat();
+    for path in &paths {
         let folder = Folder::open(path)?;
         let name = options.name.clone().map_or_else(|| own_name(&folder), Ok)?;
         if !(1..=LONGEST_ANALYSIS_NAME).contains(&name.chars().count()) {
@@ -111,8 +112,8 @@ fn analyses(paths: &[PathBuf], options: &ExportOptions) -> Result<Vec<Analysis>>
             return Err(Fault::usage(message).help("export each by itself, with its own --name").into());
         }
         let names = folder.table_names()?;
-        if names.is_empty() || (folder.manifest().is_none() && names.iter().any(|name| name == "results")) {
-            let help = "name a folder that a stage wrote; of a pipeline's output, its results/*";
+        if names.is_empty() {
+            let help = "name a folder that a stage or a pipeline wrote";
             return Err(Fault::usage(format!("{} holds no tables", path.display())).help(help).into());
         }
         let wanted = names.iter().filter(|table| options.tables.is_empty() || options.tables.contains(table));
@@ -128,6 +129,18 @@ fn analyses(paths: &[PathBuf], options: &ExportOptions) -> Result<Vec<Analysis>>
         return Err(Fault::usage(format!("there is no table `{missing}` to export")).help(help).into());
     }
     Ok(analyses)
+}
+
+/// A pipeline's output, or any folder of our folders, stands for the results in it.
+fn folders_in(path: &Path) -> Result<Vec<PathBuf>> {
+    if Folder::is_ours(path) {
+        return Ok(vec![path.into()]);
+    }
+    if path.join("results").is_dir() {
+        return folders_in(&path.join("results"));
+    }
+    let inner: Vec<PathBuf> = Folder::open(path)?.table_names()?.iter().map(|name| path.join(name)).collect();
+    Ok(if inner.iter().any(|folder| Folder::is_ours(folder)) { inner } else { vec![path.into()] })
 }
 
 fn own_name(folder: &Folder) -> Result<String> {

@@ -16,10 +16,10 @@ use crate::print::counted;
 #[derive(clap::Args)]
 #[command(override_usage = "eventrail export [OPTIONS] <DIR>... <URL>")]
 #[command(after_help = "Example:
-  eventrail export out/shop/results/* sqlite:results.db
+  eventrail export out/shop sqlite:results.db
   PGPASSWORD=... eventrail export out/shop/results/checkout postgres://analyst@db.example/metrics")]
 pub struct Args {
-    /// Folders that aggregate, or any other stage, wrote; then postgres://USER@HOST:PORT/DATABASE,
+    /// Folders that a stage wrote, or a pipeline's output for all its results; then postgres://USER@HOST:PORT/DATABASE,
     /// mysql://USER@HOST:PORT/DATABASE or sqlite:FILE
     // One list, since clap would refuse a flag between two, in an error that repeats the URL.
     #[arg(value_name = "DIR|URL", required = true)]
