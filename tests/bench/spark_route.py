@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -63,7 +64,7 @@ def main() -> None:
     args = parser.parse_args()
 
     spark = SparkSession.builder.config("spark.sql.shuffle.partitions", 8).getOrCreate()
-    ways = {
+    ways: dict[str, Callable[[Path], list[int]]] = {
         "Spark SQL": lambda events: in_sql(spark, events),
         "ours, as_of given": lambda events: by_our_route(spark, events, AFTER_ALL),
         "ours, as_of found": lambda events: by_our_route(spark, events, None),

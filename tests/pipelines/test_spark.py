@@ -38,7 +38,11 @@ AWKWARD_JSON = "".join(
     f'{{"uid": {n}, "ts": {1735689600 + n}, "event": "in", "id": {n // 2}, "a.b": 1.50, "page": {{"title": "é"}}}}\n'
     for n in range(12)
 )
-NESTED_JSON = '{"uid": 4, "ts": 1735689700, "event": "out"}\n'
+# Of the two deliveries at one time, user 6's stays, though the other's event sorts first.
+NESTED_JSON = """{"uid": 4, "ts": 1735689700, "event": "out"}
+{"uid": 7, "ts": 1735689700, "event": "in", "id": "tied"}
+{"uid": 6, "ts": 1735689700, "event": "out", "id": "tied"}
+"""
 AWKWARD_CSV = (
     '\ufeffUser,Time,Event,a.b\r\n2,2025-01-02,out,\r\n02,2025-01-02,in," x,""y""\\\nz"\r\nNA,2025-01-02,in,""\r\n'
 )
@@ -117,7 +121,7 @@ def test_spark_reads_awkward_files_as_the_binaries_do(folder: Path, tmp_path: Pa
     eventrail("run", folder / "awkward.yaml", "-o", tmp_path)
     results = results_in(folder / "awkward-out")
     assert results == results_in(tmp_path)
-    assert [row["count"] for row in results["f/funnel"]] == [1, 0, 6, 2, 1, 0]
+    assert [row["count"] for row in results["f/funnel"]] == [1, 0, 6, 3, 1, 0]
 
 
 def test_a_query_is_a_source_and_failed_runs_leave_its_results(folder: Path, tmp_path: Path) -> None:

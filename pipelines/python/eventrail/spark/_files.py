@@ -14,7 +14,7 @@ FORMATS = {"parquet": "parquet", "csv": "csv", "tsv": "csv", "json": "json", "js
 
 
 def _listed(spark: SparkSession, paths: Sequence[str]) -> list[str]:
-    """Each file once, from any depth. Spark by itself would pass over a subfolder, and read a file as often as named."""
+    """Each file once, from any depth. Spark alone would pass over a subfolder, and read a file as often as named."""
     paths = [path if "://" in path else os.path.abspath(path) for path in paths]
     found = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(paths).inputFiles()
     if not found:
