@@ -2,7 +2,7 @@
 debian postgresql mariadb-server default-jre-headless openssl git
 
 home=$(mktemp -d)
-trap 'rm -rf "$home"' EXIT
+trap 'wait; rm -rf "$home"' EXIT
 python3 -m venv "$home/tools"
 # pip takes many minutes to resolve Airflow's dependencies.
 "$home/tools/bin/pip" install --quiet --disable-pip-version-check uv 'maturin>=1.16,<2'
@@ -18,10 +18,14 @@ wheel=$(echo "$home"/eventrail-*.whl)
 install_in wheel "$wheel" -r tests/pipelines/requirements.txt
 install_in airflow "$wheel[airflow]"
 install_in spark "$wheel[spark]"
-"$home/wheel/bin/pytest" -q -p no:cacheprovider tests/pipelines
 
-python3 -m venv "$home/git"
-"$home/git/bin/pip" install --quiet --disable-pip-version-check "git+file://$PWD"
-cd "$home"
-git/bin/eventrail demo demo
-git/bin/python -c 'import eventrail; assert eventrail.segment("demo/events", step=["visit", "signup"]).num_rows == 2'
+# Spark mostly waits, so this builds beside the tests.
+(
+    python3 -m venv "$home/git"
+    "$home/git/bin/pip" install --quiet --disable-pip-version-check "git+file://$PWD"
+    cd "$home"
+    git/bin/eventrail demo demo
+    git/bin/python -c 'import eventrail; assert eventrail.segment("demo/events", step=["visit", "signup"]).num_rows == 2'
+) &
+"$home/wheel/bin/pytest" -q -p no:cacheprovider --basetemp "$home/tests" tests/pipelines
+wait $!
