@@ -7,6 +7,7 @@
 import { Sandbox, asking, launch, settled } from "../../crates/report/web/tests/support";
 
 const STEPS = ["home", "plan", "register", "pay", "finish"];
+const SEGMENT = `segment prepared ${STEPS.map((step) => `--step ${step}`).join(" ")} --within 2d`;
 const PATTERN = "home .* plan .* finish";
 const ROUNDS = [1, 2, 3];
 
@@ -14,7 +15,13 @@ const QUESTIONS = [
   {
     kind: "funnel",
     settings: (round: number) => ({ step: STEPS, within: `${round + 1}d` }),
-    command: `segment prepared ${STEPS.map((step) => `--step ${step}`).join(" ")} --within 2d`,
+    command: SEGMENT,
+  },
+  {
+    kind: "funnel",
+    name: "funnel by country",
+    settings: (round: number) => ({ step: STEPS, within: `${round + 1}d`, by: ["country"] }),
+    command: `${SEGMENT} --by country`,
   },
   {
     kind: "pattern",
@@ -54,7 +61,7 @@ try {
   await page.goto(asking(server.url, "funnel", {}));
   await settled(page);
   const results = [];
-  for (const { kind, settings, command } of QUESTIONS) {
+  for (const { kind, name = kind, settings, command } of QUESTIONS) {
     const [drawn, detail, alone]: [number[], number[], number[]] = [[], [], []];
     for (const round of ROUNDS) {
       const address = `${asking(server.url, kind, settings(round))}&open=went-on-2+dropped-2`;
@@ -66,7 +73,7 @@ try {
       alone.push((performance.now() - began) / 1000);
     }
     results.push({
-      question: kind,
+      question: name,
       "drawn, s": rounded(median(drawn)),
       "command line, s": rounded(median(alone)),
       ratio: rounded(median(drawn) / median(alone)),

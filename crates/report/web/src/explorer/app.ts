@@ -8,7 +8,7 @@ import { type Live, address, pageInAddress } from "../page";
 import type { Kind } from "../summary";
 import { nothing } from "../ui/card";
 import { button, copyButton, icon, switcher } from "../ui/controls";
-import { h, keepingFocus, nodes } from "../ui/dom";
+import { h, keepingFocus, nodes, prose } from "../ui/dom";
 import { download } from "../ui/download";
 import { topBar } from "../ui/frame";
 import { type Answer, Refusal, api, messageOf } from "./api";
@@ -131,19 +131,25 @@ export class Explorer {
     return [...this.panel.querySelectorAll<HTMLElement>("[data-field]")].find((field) => field.dataset.field === key);
   }
 
+  private obstacleTo({ kind, settings }: Question): string | undefined {
+    if (this.catalog.events.length === 0) return "The input has no events. `eventrail inspect` shows what it holds.";
+    if (kind === "pattern" && !settings.pattern) return "Type a pattern to begin.";
+    if (kind === "funnel" && !settings.step?.length)
+      return "Add a step to begin. With one step, you see what comes before and after it.";
+    return undefined;
+  }
+
   private async ask(): Promise<void> {
     this.request.abort();
     const { signal } = (this.request = new AbortController());
     const question = structuredClone(this.question);
     this.askedText = JSON.stringify(question);
     document.querySelectorAll(".error").forEach((error) => error.remove());
-    if (question.kind === "funnel" && !question.settings.step?.length) {
+    const obstacle = this.obstacleTo(question);
+    if (obstacle) {
       this.shown = undefined;
       this.setState("answered");
-      return present(
-        this.results,
-        nothing("Add a step to begin. With one step, you see what comes before and after it."),
-      );
+      return present(this.results, nothing(prose(obstacle)));
     }
     this.setState("asking");
     try {

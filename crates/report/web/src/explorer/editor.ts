@@ -1,5 +1,6 @@
 // The panel in which a question is put together.
 
+import { shortened } from "../format";
 import type { Settings } from "../summary";
 import { button, icon, iconButton } from "../ui/controls";
 import { type Child, h } from "../ui/dom";
@@ -57,8 +58,10 @@ function steps(fields: Fields): Child {
     return h(
       "li",
       { class: "joined" },
-      fields.picker([h("span", { class: "ordinal" }, String(index + 1)), h("bdi", {}, name)], attributes, (selector) =>
-        fields.set("step", settings.step?.with(index, selector), true),
+      fields.picker(
+        [h("span", { class: "ordinal" }, String(index + 1)), h("bdi", {}, shortened(name, 21))],
+        attributes,
+        (selector) => fields.set("step", settings.step?.with(index, selector), true),
       ),
       move("up", index - 1),
       move("down", index + 1),

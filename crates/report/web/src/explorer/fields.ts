@@ -116,8 +116,8 @@ export class Fields {
   event(key: KeyOf<string>, label: string): HTMLElement {
     const name = this.settings[key];
     const pick = this.picker(
-      h("bdi", {}, name ?? "Any event"),
-      { class: "button event", "aria-label": label },
+      h("bdi", {}, format.shortened(name ?? "Any event", 18)),
+      { class: "button event", "aria-label": label, title: name ?? "" },
       (selector) => this.set(key, selector, true),
     );
     return this.row(
@@ -131,7 +131,7 @@ export class Fields {
     const items = this.settings[key] ?? [];
     const tag = (item: string) =>
       button(
-        [h("bdi", {}, item), icon("close")],
+        [h("bdi", { title: item }, format.shortened(item, 20)), icon("close")],
         () =>
           this.set(
             key,

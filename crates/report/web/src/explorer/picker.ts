@@ -61,7 +61,7 @@ export function pickEvent(anchor: HTMLElement, all: Pick[], choose: (pick: Pick)
       const item = h(
         "li",
         { id: `pick-${place}`, role: "option", title: pick.name },
-        h("bdi", {}, pick.name),
+        h("bdi", {}, format.shortened(pick.name, 36)),
         h("span", {}, pick.note),
       );
       item.addEventListener("click", () => finish(pick));

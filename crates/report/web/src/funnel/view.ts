@@ -124,9 +124,10 @@ export function funnelView(summary: Summary, page: Page): Child {
   const open = [...new Set(ids)].flatMap((id) => funnel.regions.filter((region) => region.id === id)).slice(0, 2);
   const show = (regions: Region[]) => {
     page.set("open", regions.map((region) => region.id).join(" ") || null);
-    document
-      .querySelector(`[data-key="${regions.at(-1)?.id}"]`)
-      ?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    const band = document.querySelector<SVGElement>(`[data-key="${(regions.at(-1) ?? open[0])?.id}"]`);
+    band?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    // The button that was pressed may be gone.
+    if (document.activeElement === document.body) band?.focus({ preventScroll: true });
     document.querySelector(".region-headings")?.scrollIntoView({ block: "nearest" });
   };
   // A third region takes the place of the second, so that one can be held against many.

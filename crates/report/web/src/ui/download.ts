@@ -36,6 +36,7 @@ function standalone(chart: SVGSVGElement): SVGSVGElement {
     }
     copies[index]?.removeAttribute("style");
   });
+  copy.querySelectorAll(".mark:has(.promote)").forEach((control) => control.remove());
   return copy;
 }
 
