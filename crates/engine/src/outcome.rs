@@ -4,9 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use arrow::array::RecordBatch;
+use eventrail_schema::flows::{FLOW_USERS, FLOWS};
+use eventrail_schema::funnel::{ATTEMPTS, SEGMENTS};
+use eventrail_schema::retention::{HISTORIES, MEMBERS, SKETCHES};
 use eventrail_schema::{Manifest, Receipt};
 use eventrail_spec::{Fault, Run};
 use eventrail_store::{Folder, Output};
+
+const RECORDS: [&str; 7] = [ATTEMPTS, SEGMENTS, FLOWS, FLOW_USERS, MEMBERS, HISTORIES, SKETCHES];
 
 /// Which of a stage's tables are made. The headline always is.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +22,9 @@ pub enum Destination {
     Headline,
     /// This one, in a temporary folder that lasts as long as the [`Outcome`].
     Table(String),
+    /// Those that `aggregate` reads, in such a folder.
+    #[doc(hidden)]
+    Records,
     /// All, in a folder that is absent, empty or was written by Eventrail.
     Folder(PathBuf),
 }
@@ -25,7 +33,8 @@ impl Destination {
     pub(crate) fn open(&self, run: &Run) -> Result<Output> {
         match self {
             Self::Headline => Ok(Output::nowhere(run)),
-            Self::Table(name) => Output::scratch(run, name),
+            Self::Table(name) => Output::scratch(run, vec![name.clone()]),
+            Self::Records => Output::scratch(run, RECORDS.map(String::from).into()),
             Self::Folder(path) => Output::create(run, path),
         }
     }

@@ -1,6 +1,6 @@
 //! A question's answer in the shape of `summary.json`: first its headline, which is quick, and then every table.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use eventrail_engine::{Destination, aggregate, ask, json_rows};
 use eventrail_report::read_summary;
 use eventrail_spec::{AggregateOptions, Fault, Question, Run};
@@ -50,9 +50,10 @@ pub(crate) fn headline(bench: &Workbench, run: &Run, asked: &Asked) -> Result<Va
 
 pub(crate) fn detail(bench: &Workbench, run: &Run, asked: &Asked) -> Result<Value> {
     let (question, scratch) = (asked.question()?, Scratch::new(&run.temp_dir)?);
-    let [records, results] = ["records", "results"].map(|name| scratch.path().join(name));
-    ask(run, &asked.narrowing(&bench.prepared), &question, &Destination::Folder(records.clone()))?;
-    aggregate(run, &[records], &AggregateOptions::default(), &Destination::Folder(results.clone()))?;
+    let results = scratch.path().join("results");
+    let outcome = ask(run, &asked.narrowing(&bench.prepared), &question, &Destination::Records)?;
+    let records = outcome.folder.context("records are written to a folder")?;
+    aggregate(run, &[records.path().into()], &AggregateOptions::default(), &Destination::Folder(results.clone()))?;
     Ok(as_given(read_summary(&results)?, bench, asked, &question))
 }
 

@@ -1,11 +1,12 @@
 //! The users behind a number, and one user's explained timeline.
 
 use anyhow::{Context, Result};
-use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, Scalar, StringArray};
-use arrow::compute::kernels::cmp::not_distinct;
+use arrow::array::{Array, ArrayRef, Int64Array, RecordBatch, Scalar, StringArray};
+use arrow::compute::kernels::cmp::{gt, not_distinct};
 use arrow::compute::{cast, filter_record_batch};
 use eventrail_engine::{Destination, Outcome, ask, explain_question, json_rows, narrow_attempts};
 use eventrail_schema::GroupColumn;
+use eventrail_schema::flows::{COMPLETE, FLOW_USERS, INCOMPLETE};
 use eventrail_spec::{AttemptOutcome, Fault, Narrowing, Question, Run};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -56,8 +57,10 @@ pub(crate) fn list(bench: &Workbench, run: &Run, asked: &Asked, selection: &Sele
             (outcome, rows)
         }
         (&Number::Flows { complete }, Question::Pattern(_)) => {
-            let outcome = with_table(&question, "flows")?;
-            let rows = rows_with(&outcome.table("flows")?, "complete", &BooleanArray::from(vec![complete]))?;
+            let outcome = with_table(&question, FLOW_USERS)?;
+            let users = outcome.table(FLOW_USERS)?;
+            let flows = column(&users, if complete { COMPLETE } else { INCOMPLETE })?;
+            let rows = filter_record_batch(&users, &gt(flows, &Int64Array::new_scalar(0))?)?;
             (outcome, rows)
         }
         (Number::Cell { cohort, period }, Question::Retention(options)) => {
@@ -72,8 +75,12 @@ pub(crate) fn list(bench: &Workbench, run: &Run, asked: &Asked, selection: &Sele
     Ok(json!({ "total": rows.num_rows(), "rows": json_rows(&rows.slice(0, rows.num_rows().min(MOST_USERS)))? }))
 }
 
-fn rows_with(rows: &RecordBatch, column: &str, value: &dyn Array) -> Result<RecordBatch> {
-    let column = rows.column_by_name(column).with_context(|| format!("the table has no column `{column}`"))?;
+fn column<'a>(rows: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
+    rows.column_by_name(name).with_context(|| format!("the table has no column `{name}`"))
+}
+
+fn rows_with(rows: &RecordBatch, name: &str, value: &dyn Array) -> Result<RecordBatch> {
+    let column = column(rows, name)?;
     let value: ArrayRef = cast(value, column.data_type())?;
     Ok(filter_record_batch(rows, &not_distinct(column, &Scalar::new(value))?)?)
 }

@@ -18,8 +18,8 @@ use crate::{Folder, Part, Scratch, manifest_file};
 
 enum Place {
     Nowhere,
-    /// Only the named table, until it has been read back.
-    Scratch(Scratch, String),
+    /// Only the named tables, until they have been read back.
+    Scratch(Scratch, Vec<String>),
     Folder(Staging),
 }
 
@@ -46,9 +46,9 @@ impl Output {
         Ok(Self::new(run, Place::Folder(Staging::begin(folder)?)))
     }
 
-    /// Output that wants one table, and lasts as long as the folder that `commit` returns.
-    pub fn scratch(run: &Run, table: &str) -> Result<Self> {
-        Ok(Self::new(run, Place::Scratch(Scratch::new(&run.temp_dir)?, table.into())))
+    /// Output that wants only these tables, and lasts as long as the folder that `commit` returns.
+    pub fn scratch(run: &Run, tables: Vec<String>) -> Result<Self> {
+        Ok(Self::new(run, Place::Scratch(Scratch::new(&run.temp_dir)?, tables)))
     }
 
     /// Output that wants nothing.
@@ -60,7 +60,7 @@ impl Output {
     pub fn wants(&self, table: &str) -> bool {
         match &self.place {
             Place::Nowhere => false,
-            Place::Scratch(_, wanted) => wanted == table,
+            Place::Scratch(_, wanted) => wanted.iter().any(|name| name == table),
             Place::Folder(_) => true,
         }
     }

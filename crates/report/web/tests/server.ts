@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync, readFileSync, readdirSync } from "node:fs";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
@@ -53,6 +53,20 @@ test("no request makes the server read a file, and one past the limits is refuse
   assert.equal((await send(`/demo/users.csv${search}`))[0], 404);
   assert.equal((await ask("pattern", { pattern: "a ".repeat(66_000) }))[0], 413);
   assert.match((await ask("funnel", { step: Array(101).fill("visit") }))[1], /at most 100/);
+});
+
+test("the detail has every table that aggregate makes of the stage's whole output", async () => {
+  const tablesIn = (summary: string) => (JSON.parse(summary) as { tables: object }).tables;
+  const questions = [
+    ["funnel", { step: ["visit", "signup"], context: ["all"] }, "segment --step visit --step signup --context all"],
+    ["pattern", { pattern: "edit+ search", incomplete: true }, "match --pattern 'edit+ search' --incomplete"],
+    ["retention", { period: "week" }, "retention --period week"],
+  ] as const;
+  for (const [kind, settings, command] of questions) {
+    sandbox.run(`${command} prepared -o whole/${kind} && aggregate whole/${kind} -o summed/${kind}`);
+    const [, answer] = await send(`/api/detail${search}`, {}, { question: { kind, settings } });
+    assert.deepEqual(tablesIn(answer), tablesIn(readFileSync(sandbox.path(`summed/${kind}/summary.json`), "utf8")));
+  }
 });
 
 test("Ctrl-C stops the explorer, and its prepared copy goes with it", async () => {

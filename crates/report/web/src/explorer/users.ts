@@ -78,7 +78,7 @@ export function openUsers(question: Question, title: string, selection: Selectio
   }
 
   function listed({ rows, total }: Users): Child {
-    const unit = { attempts: question.settings.count ?? "users", flows: "flows", cell: "users" }[selection.of];
+    const unit = question.settings.count ?? "users";
     note.textContent =
       format.plural(total, unit) + (rows.length < total ? `; the first ${format.count(rows.length)} are listed` : "");
     tools.append(button([icon("download"), "CSV"], () => downloadCsv("users", rows), { class: "button quiet save" }));

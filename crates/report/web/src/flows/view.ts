@@ -43,7 +43,14 @@ function headline({ summary, groups, page: { live }, sides, flowsOn }: Scene): H
   const rows = groups.narrow(summary.tables.flow_counts);
   const side = (complete: boolean) => {
     const title = `${sideName(complete)} flows`;
-    const list = live && (() => live.listUsers(title, { of: "flows", complete, group: groups.chosen?.values ?? null }));
+    const list =
+      live &&
+      (() =>
+        live.listUsers(`Users with ${title.toLowerCase()}`, {
+          of: "flows",
+          complete,
+          group: groups.chosen?.values ?? null,
+        }));
     const users = total(rows, complete ? "users_complete" : "users_incomplete");
     return {
       label: title,
