@@ -1,6 +1,6 @@
 """`sessionize` in DuckDB's SQL, as an example of a swapped stage.
 
-    make PIPELINE=pipelines/shop.yaml SESSIONIZE='python3 pipelines/swaps/duckdb_sessionize.py'
+    make PIPELINE=pipelines/signup.yaml SESSIONIZE='python3 pipelines/swaps/duckdb_sessionize.py'
 
 It writes only `events`, with no manifest. The later stages get `where`, `define` and the like from the pipeline file.
 A key that it cannot honour is refused, never ignored.
