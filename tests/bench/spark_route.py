@@ -63,7 +63,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
 
-    spark = SparkSession.builder.config("spark.sql.shuffle.partitions", 8).getOrCreate()
+    # For both ways: tasks small enough that no core waits long for the last.
+    settings = {"spark.sql.shuffle.partitions": 8, "spark.sql.files.minPartitionNum": 8}
+    spark = SparkSession.builder.config(map=settings).getOrCreate()
     ways: dict[str, Callable[[Path], list[int]]] = {
         "Spark SQL": lambda events: in_sql(spark, events),
         "ours, as_of given": lambda events: by_our_route(spark, events, AFTER_ALL),

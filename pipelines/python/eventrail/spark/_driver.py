@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from eventrail._binaries import CheckFailed, EventrailError, EventrailWarning, PathLike, UsageError, call, flags
 from eventrail._pipelines import Plan, Results, plan, results_of, subcommand
-from eventrail.spark._blocks import sharded
+from eventrail.spark._blocks import coded, sharded
 from eventrail.spark._files import read_files
 from eventrail.spark._parts import (
     SHARD_KEY,
@@ -99,7 +99,7 @@ def run(
             return rows.persist(StorageLevel.DISK_ONLY)
 
         parts = _parts(spark, pipeline, sources, keep)
-        schemas = {part.name: arrow_schema(part.rows.drop(SHARD_KEY)) for part in parts}
+        schemas = {part.name: coded(arrow_schema(part.rows.drop(SHARD_KEY))) for part in parts}
         job = Job(pipeline, schemas, list(flags({"memory": memory, "threads": spark.conf.get("spark.task.cpus", "1")})))
         blocks = sharded(parts, shards or spark.sparkContext.defaultParallelism)
         if "as_of" not in pipeline["events"]:
