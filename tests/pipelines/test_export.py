@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import datetime
+import itertools
 import json
 import os
 import random
@@ -164,11 +165,11 @@ def test_a_kill_or_a_cut_leaves_the_old_rows_or_the_new(database: Database, outp
     assert [bool(table) for table in before + after] == [True, True, False, True, True, False, True, True]
 
     chance, endings = random.Random(9), set()
-    # The commit and its answer are among the last steps.
+    # The commit is among the last steps. Their number varies with how bytes arrive, so go on until a run ends unbroken.
     earlier = chance.sample(range(steps - 8), min(int(os.environ.get("CUTS", 6)), steps - 8))
     export(database, *old)
-    for step in [*earlier, *range(steps - 8, steps)]:
-        for kill in (False, True):
+    for step in itertools.chain(sorted(earlier), itertools.count(steps - 8)):
+        for kill in (True, False):
             share = chance.choice([0, 0.5, 1])
             _, done = relayed(exporter, os.environ | PASSWORDS, port, steps=step, share=share, kill=kill)
             # An export of other rows waits for its turn, so the server is then done with the broken one.
@@ -181,6 +182,8 @@ def test_a_kill_or_a_cut_leaves_the_old_rows_or_the_new(database: Database, outp
             endings.add(found == after)
             export(database, *old)
             assert rows() == before, case
+        if step >= steps - 8 and done.returncode == 0:
+            break
     assert endings == {False, True}
 
 
