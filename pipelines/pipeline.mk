@@ -8,7 +8,7 @@
 
 # The binaries' folder, with a closing slash; empty to use the PATH.
 BIN ?=
-# More flags for every stage, such as --threads 2.
+# More flags for every stage that is not swapped, such as --threads 2.
 FLAGS ?=
 SESSIONIZE = $(BIN)sessionize
 SEGMENT = $(BIN)segment
@@ -46,7 +46,7 @@ $$(mark.$1):
 # A stage that fails after writing, as on a failed check, must not pass for up to date.
 $$(folder.$1): $$(mark.$1) $(folder.$3)
 	$$(strip $$($2) $(folder.$3) --pipeline $$(call quoted,$$(PIPELINE)) $(if $(findstring /,$1),--name $(notdir $1)) \
-	    $$(variables) $$(FLAGS) -o $$@) || { status=$$$$?; rm -f $$<; exit $$$$status; }
+	    $$(variables) $(if $(call suffix_of,$2),,$$(FLAGS)) -o $$@) || { status=$$$$?; rm -f $$<; exit $$$$status; }
 	@touch $$@
 endef
 task_of = $(call task,$(word 1,$1),$(word 2,$1),$(word 3,$1),$(word 4,$1))
