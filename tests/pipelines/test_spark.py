@@ -54,7 +54,7 @@ def submit(folder: Path, *words: object) -> str:
         "PYSPARK_PYTHON": PROGRAMS / "python",
         "SPARK_LOCAL_IP": "127.0.0.1",
     }
-    settings = ["ui.enabled=false", "sql.shuffle.partitions=2", "task.maxFailures=2"]
+    settings = ["ui.enabled=false", "task.maxFailures=2"]
     # On so few rows, compiling well costs the JVMs more than it saves.
     settings += [f"{role}.extraJavaOptions={QUICK_START}" for role in ["driver", "executor"]]
     settings += ["sql.codegen.wholeStage=false"]
