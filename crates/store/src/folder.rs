@@ -53,6 +53,17 @@ impl Folder {
         manifest_file::is_ours(path)
     }
 
+    /// The table whose own folder this is, such as `out/events`, if it is in a folder of ours.
+    pub fn table_at(path: &Path) -> Result<Option<StoredTable>> {
+        let Ok(path) = std::path::absolute(path) else { return Ok(None) };
+        let Some((parent, name)) = path.parent().zip(path.file_name()).filter(|(parent, _)| Self::is_ours(parent))
+        else {
+            return Ok(None);
+        };
+        let (folder, name) = (Self::open(parent)?, name.to_string_lossy());
+        folder.has_table(&name).then(|| folder.table(&name)).transpose()
+    }
+
     pub(crate) fn written(path: PathBuf, manifest: Manifest, sum: String, scratch: Option<Scratch>) -> Self {
         Self { path, manifest: Some((manifest, sum)), _scratch: scratch }
     }

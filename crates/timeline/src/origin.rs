@@ -51,12 +51,7 @@ fn prepared(path: &Path) -> Result<Folder> {
 
 /// The readers of raw files know nothing of our checksums.
 fn verify_if_our_table(path: &Path) -> Result<()> {
-    let Ok(path) = std::path::absolute(path) else { return Ok(()) };
-    let Some((parent, name)) = path.parent().zip(path.file_name()).filter(|(parent, _)| Folder::is_ours(parent)) else {
-        return Ok(());
-    };
-    let (folder, name) = (Folder::open(parent)?, name.to_string_lossy());
-    if folder.has_table(&name) { folder.table(&name)?.files.iter().try_for_each(StoredFile::verify) } else { Ok(()) }
+    Folder::table_at(path)?.iter().flat_map(|table| &table.files).try_for_each(StoredFile::verify)
 }
 
 /// None unless the folder holds a Parquet table `events` with the documented columns, and no flag names others.

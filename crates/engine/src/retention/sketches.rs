@@ -33,7 +33,8 @@ fn files_at(path: &Path) -> Result<Option<Vec<StoredFile>>> {
         return Ok(Some(Folder::open(path)?.table(SKETCHES)?.files));
     }
     // What cannot be listed or read here is left for the scan, which says why.
-    let files: Vec<_> = list_files(&[path.into()]).unwrap_or_default().into_iter().map(StoredFile::loose).collect();
+    let loose = || list_files(&[path.into()]).unwrap_or_default().into_iter().map(StoredFile::loose).collect();
+    let files = Folder::table_at(path)?.map_or_else(loose, |table| table.files);
     let schema = files.first().filter(|file| file.path.is_file()).and_then(|file| file.schema().ok());
     Ok(schema.is_some_and(|schema| Sketches::is_table(&schema)).then_some(files))
 }
