@@ -41,6 +41,16 @@ impl NewFile {
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Fault> {
         self.file.write_all(bytes).map_err(|error| fault("write", &self.path, &error))
     }
+
+    /// Lets the disk work while we do. [`sync`] still waits for the file, and reports any failure.
+    pub fn begin_sync(&self) {
+        #[cfg(target_os = "linux")]
+        #[expect(unsafe_code, reason = "the call has no safe wrapper")]
+        // SAFETY: it takes no pointer, and the file is open.
+        unsafe {
+            libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(&self.file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+        }
+    }
 }
 
 pub fn create_folder(path: &Path) -> Result<(), Fault> {

@@ -91,6 +91,7 @@ impl Output {
             name: name.into(),
             schema,
             row_group_bytes: self.row_group_bytes,
+            is_kept: self.is_kept(),
             next_file: AtomicUsize::new(0),
             entry: Mutex::new(entry),
         };
@@ -156,6 +157,7 @@ pub(crate) struct SharedTable {
     name: String,
     pub schema: SchemaRef,
     pub row_group_bytes: usize,
+    pub is_kept: bool,
     next_file: AtomicUsize,
     entry: Mutex<TableEntry>,
 }

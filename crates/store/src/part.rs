@@ -6,11 +6,12 @@ use anyhow::Result;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
 use eventrail_schema::FileEntry;
+use eventrail_schema::events::{END, EVENT, FIRST, START, TIME};
 use eventrail_schema::hash::checksum;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::schema::types::ColumnPath;
 
 use crate::Table;
@@ -18,6 +19,8 @@ use crate::disk::NewFile;
 
 const ROW_GROUP_ROWS: usize = 2 << 20;
 const PAGE_ROWS: usize = 64 << 10;
+/// Nearly every question decodes these. They are bit-packed already, so zstd would save little and cost much.
+const UNCOMPRESSED: [&str; 5] = [TIME, START, END, EVENT, FIRST];
 
 fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties> {
     let mut properties = WriterProperties::builder()
@@ -39,7 +42,9 @@ fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties
             _ => properties,
         };
     }
-    Ok(properties.build())
+    let uncompressed =
+        |it: WriterPropertiesBuilder, &name: &&str| it.set_column_compression(name.into(), Compression::UNCOMPRESSED);
+    Ok(UNCOMPRESSED.iter().fold(properties, uncompressed).build())
 }
 
 /// A file whose row groups are encoded in memory, summed, and then written.
@@ -70,11 +75,14 @@ impl OpenFile {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<FileEntry> {
+    fn finish(mut self, is_kept: bool) -> Result<FileEntry> {
         self.writer.flush()?;
         self.write_finished_row_groups()?;
         let footer = self.writer.into_inner()?;
         self.file.write(&footer)?;
+        if is_kept {
+            self.file.begin_sync();
+        }
         let (footer_start, size) = (self.entry.size, self.entry.size + footer.len() as u64);
         Ok(FileEntry { size, footer_start, footer: checksum(&footer), ..self.entry })
     }
@@ -137,7 +145,7 @@ impl Part {
     /// Files are read in parallel, so a large table should have one for every million rows or so.
     pub fn end_file(&mut self) -> Result<Option<String>> {
         let Some(open) = self.open.take() else { return Ok(None) };
-        let entry = open.finish()?;
+        let entry = open.finish(self.table.0.is_kept)?;
         let path = entry.path.clone();
         self.table.add(entry);
         Ok(Some(path))

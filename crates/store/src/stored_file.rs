@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::io::{Read, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -112,9 +112,11 @@ impl StoredFile {
         File::open(&self.path).map_err(|error| disk::fault("read", &self.path, &error))
     }
 
-    fn stretch(&self, file: &File, start: u64, length: u64, sum: &str) -> Result<(u64, Bytes), Fault> {
-        let mut bytes = vec![0; length as usize];
-        file.read_exact_at(&mut bytes, start).map_err(|error| disk::fault("read", &self.path, &error))?;
+    fn stretch(&self, mut file: &File, start: u64, length: u64, sum: &str) -> Result<(u64, Bytes), Fault> {
+        // Read this way, the buffer need not be zeroed first.
+        let mut bytes = Vec::with_capacity(length as usize);
+        let read = file.seek(SeekFrom::Start(start)).and_then(|_| file.take(length).read_to_end(&mut bytes));
+        read.map_err(|error| disk::fault("read", &self.path, &error))?;
         if checksum(&bytes) != sum {
             let end = start + length;
             return Err(damaged(&self.path, format!("bytes {start} to {end} do not match the manifest's checksum")));
