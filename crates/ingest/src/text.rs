@@ -28,6 +28,17 @@ impl TextColumn {
         }
     }
 
+    /// Whether two rows are known to hold the same, without a look at any text that lies elsewhere.
+    #[inline]
+    pub fn is_surely_same(&self, a: usize, b: usize) -> bool {
+        match self {
+            Self::Coded { codes, .. } => {
+                codes.values()[a] == codes.values()[b] && codes.is_valid(a) == codes.is_valid(b)
+            }
+            Self::Plain(texts) => texts.views()[a] == texts.views()[b] && texts.is_valid(a) == texts.is_valid(b),
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.rows().len()
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use eventrail_schema::retention::amount::{self, Amount};
-use eventrail_spec::{Calendar, Period, Weekday, Zone};
+use eventrail_spec::Calendar;
 use eventrail_timeline::{Facts, Timeline};
 
 use crate::Rules;
@@ -19,10 +19,6 @@ pub struct EventCount<'a> {
     pub sums: &'a [Amount],
 }
 
-pub(crate) fn calendar_of_days(zone: &Zone) -> Calendar {
-    Calendar::new(zone, Period::Day, Weekday::default())
-}
-
 /// One thread's scratch.
 pub struct Activity<'r> {
     rules: &'r Rules,
@@ -37,7 +33,7 @@ pub struct Activity<'r> {
 
 impl<'r> Activity<'r> {
     pub fn new(rules: &'r Rules, facts: &Facts) -> Self {
-        let (calendar, slots) = (calendar_of_days(&facts.zone), vec![0; arrow::array::Array::len(&*facts.names)]);
+        let (calendar, slots) = (Calendar::of_days(&facts.zone), vec![0; arrow::array::Array::len(&*facts.names)]);
         Self { rules, calendar, days: Days::default(), slots, met: Vec::new(), sums: Vec::new() }
     }
 

@@ -14,7 +14,6 @@ use eventrail_spec::{Calendar, Fault, selector_names};
 use eventrail_timeline::{Facts, Needs, Timeline};
 use hashbrown::HashSet;
 
-use crate::activity::calendar_of_days;
 use crate::days::Days;
 use crate::measure::Measure;
 use crate::{Rules, Wants};
@@ -126,7 +125,7 @@ impl<'c> Condenser<'c> {
             let fault = Fault::data(format!("the event {name:?} has a name that a state keeps for itself"));
             return Err(fault.help("give the raw events as input, and not the state's own folder"));
         }
-        Ok(Self { how, facts, calendar: calendar_of_days(&facts.zone), days: Days::default() })
+        Ok(Self { how, facts, calendar: Calendar::of_days(&facts.zone), days: Days::default() })
     }
 
     pub fn visit(&mut self, user: &Timeline<'_>, sink: &mut impl RowSink) -> Result<()> {

@@ -1,6 +1,5 @@
 //! Batches of the `events` table.
 
-use std::mem::take;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,7 +10,7 @@ use eventrail_schema::events::{RESERVED, events_schema};
 use eventrail_timeline::{Facts, PropertyColumns, Timeline};
 
 use crate::ids::{Ids, coded};
-use crate::{BATCH_BYTES, BATCH_ROWS, BatchSink};
+use crate::{BATCH_BYTES, BATCH_ROWS, BatchSink, take};
 
 pub fn schema(facts: &Facts, has_assignments: bool) -> SchemaRef {
     events_schema(PropertyColumns::new(facts, &RESERVED).fields(), has_assignments)
@@ -48,8 +47,7 @@ impl EventRows {
             // A batch runs on to the end of its last user, where a file may end, unless that would double it.
             let (mut end, most) = (start, all.min(start + 2 * BATCH_ROWS - self.ids.rows()));
             while end < most && self.properties.bytes() < 2 * BATCH_BYTES {
-                self.properties.push(user, end);
-                end += 1;
+                end += self.properties.push(user, end..most);
             }
             self.ids.add(user.id, end - start, start == 0);
             self.times.extend(&user.times[start..end]);

@@ -1,12 +1,13 @@
 //! The columns that say whose each row is: `user_id`, and `_first`.
 
-use std::mem::take;
 use std::sync::Arc;
 
 use anyhow::Result;
 use arrow::array::{
     ArrayBuilder, ArrayRef, BooleanArray, BooleanBufferBuilder, DictionaryArray, StringBuilder, UInt32Array,
 };
+
+use crate::take;
 
 pub fn coded(codes: &mut Vec<u32>, values: ArrayRef) -> Result<ArrayRef> {
     Ok(Arc::new(DictionaryArray::try_new(UInt32Array::from(take(codes)), values)?))

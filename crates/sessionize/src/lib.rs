@@ -23,6 +23,11 @@ pub trait BatchSink: Send {
 const BATCH_ROWS: usize = 32 << 10;
 const BATCH_BYTES: usize = 8 << 20;
 
+/// Takes a batch's values, and leaves room for the next batch's.
+fn take<T>(values: &mut Vec<T>) -> Vec<T> {
+    std::mem::replace(values, Vec::with_capacity(values.capacity()))
+}
+
 pub fn needs(writes_events: bool) -> Needs {
     Needs { every_row: true, ids: true, names: true, sessions: true, properties: writes_events, ..Needs::default() }
 }

@@ -1,6 +1,5 @@
 //! Batches of the `sessions` table.
 
-use std::mem::take;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,7 +9,7 @@ use eventrail_schema::events::sessions_schema;
 use eventrail_timeline::{Facts, Timeline};
 
 use crate::ids::{Ids, coded};
-use crate::{BATCH_BYTES, BATCH_ROWS, BatchSink};
+use crate::{BATCH_BYTES, BATCH_ROWS, BatchSink, take};
 
 pub struct SessionRows {
     all_names: ArrayRef,
@@ -41,7 +40,7 @@ impl SessionRows {
             self.last_names.push(user.names[last]);
             let ends_user = rows.end == user.times.len();
             if ends_user || self.numbers.len() >= 2 * BATCH_ROWS {
-                self.ids.add(user.id, self.numbers.len() - self.ids.rows(), take(&mut begins));
+                self.ids.add(user.id, self.numbers.len() - self.ids.rows(), std::mem::take(&mut begins));
                 if self.ids.rows() >= BATCH_ROWS || self.ids.bytes() >= BATCH_BYTES {
                     sink.batch(self.take()?, ends_user)?;
                 }

@@ -235,6 +235,10 @@ impl Calendar {
         Self { zone: zone.clone(), period, week_origin: FIRST_MONDAY + week_start as i32, steady: 0..0, offset: 0 }
     }
 
+    pub fn of_days(zone: &Zone) -> Self {
+        Self::new(zone, Period::Day, Weekday::default())
+    }
+
     /// As [`Zone::day_of`], but quick for one time after another.
     #[inline]
     pub fn day_of(&mut self, time: i64) -> i32 {
@@ -274,6 +278,7 @@ impl Calendar {
         }
     }
 
+    #[inline]
     pub fn first_day(&self, period: i32) -> i32 {
         match self.period {
             Period::Day => period,

@@ -166,6 +166,11 @@ impl Values for PackedValues<'_> {
             }
         }
     }
+
+    fn alike_rows(&self, rows: std::ops::Range<usize>) -> usize {
+        let all = rows.len();
+        self.rows.starts.get(rows).map_or(all, |starts| starts.iter().take_while(|&&it| it == starts[0]).count())
+    }
 }
 
 #[cfg(test)]

@@ -49,7 +49,7 @@ impl Classifier {
             classes: Classes::new(selectors.len()),
         };
         let mut open_indices = HashMap::new();
-        for code in (0..names.len()).filter(|_| !selectors.is_empty()) {
+        for code in (0..names.len()).filter(|&code| !selectors.is_empty() && names.is_valid(code)) {
             let (name, mut tests) = (names.value(code), Vec::new());
             own.fitting = raw.get(name).cloned().unwrap_or_default();
             for (definition, naming) in own.naming.iter().enumerate().filter(|(_, naming)| !naming.is_empty()) {
@@ -86,6 +86,11 @@ impl Classifier {
     #[inline]
     pub fn by_name(&self) -> Option<&[u32]> {
         self.open.is_empty().then_some(&self.by_name)
+    }
+
+    /// Whether each name's class is its own code.
+    pub fn keeps_codes(&self) -> bool {
+        self.by_name.iter().copied().eq(0..self.by_name.len() as u32)
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! One analysis's view of each user on one thread: the rows that it needs, with their classes.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use arrow::array::Array;
 use bytemuck::Pod;
@@ -7,8 +9,8 @@ use bytemuck::Pod;
 use crate::budget::Budget;
 use crate::buffer::Buffer;
 use crate::classify::Classifier;
-use crate::plan::{Asked, FieldSource};
-use crate::walker::User;
+use crate::plan::{Asked, FieldSource, Plan};
+use crate::walker::{User, UserRows};
 use crate::{Timeline, Values, Visitor};
 
 /// For each selector, whether a row that fits it passed `--where`, and whether one did not.
@@ -41,12 +43,19 @@ impl Values for Joined<'_> {
             columns.for_each(|(property, (.., texts))| each(property, texts.value(row)));
         }
     }
+
+    fn alike_rows(&self, rows: Range<usize>) -> usize {
+        if self.rows.is_none() { self.user.rows.values.alike_rows(rows) } else { 1 }
+    }
 }
 
 pub struct Lane<'a> {
     asked: &'a Asked,
     visitor: Box<dyn Visitor + 'a>,
     classifier: Classifier,
+    /// Whether it needs all the rows that reach the walker.
+    takes_all: bool,
+    codes_are_classes: bool,
     /// The index among the properties at which the attributes begin.
     first_attribute: usize,
     rows: Buffer<u32>,
@@ -86,6 +95,7 @@ fn sighting(seen: &mut Vec<(bool, bool)>, class: u32) -> &mut (bool, bool) {
 
 impl<'a> Lane<'a> {
     pub fn new(
+        plan: &Plan,
         asked: &'a Asked,
         visitor: Box<dyn Visitor + 'a>,
         classifier: Classifier,
@@ -94,21 +104,46 @@ impl<'a> Lane<'a> {
     ) -> Self {
         let [rows, classes, names, sessions] = std::array::from_fn(|_| Buffer::new(budget));
         let (times, seen) = (Buffer::new(budget), Vec::new());
-        Self { asked, visitor, classifier, first_attribute, rows, classes, times, names, sessions, seen }
+        let takes_all = asked.needs.every_row || (plan.drops_unselected && plan.analyses.len() == 1);
+        let codes_are_classes = classifier.keeps_codes();
+        Self {
+            asked,
+            visitor,
+            classifier,
+            takes_all,
+            codes_are_classes,
+            first_attribute,
+            rows,
+            classes,
+            times,
+            names,
+            sessions,
+            seen,
+        }
     }
 
     /// `kept` lists the rows that passed `--where`, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn visit(&mut self, user: &User<'_>, kept: Option<&[u32]>) -> Result<()> {
-        let (needs, all) = (&self.asked.needs, &user.rows);
+        if !(self.takes_all && self.codes_are_classes && kept.is_none()) {
+            return self.classify_and_visit(user, kept);
+        }
+        let UserRows { id, times, names: classes, sessions, assigned, .. } = *user.rows;
+        let values = &Joined { user, fields: &self.asked.fields, rows: None, first_attribute: self.first_attribute };
+        let (names, class_table) = (if self.asked.needs.names { classes } else { &[] }, &self.classifier.classes);
+        self.visitor.visit(&Timeline { id, times, classes, class_table, names, sessions, assigned, values })
+    }
+
+    fn classify_and_visit(&mut self, user: &User<'_>, kept: Option<&[u32]>) -> Result<()> {
+        let (needs, all) = (&self.asked.needs, user.rows);
         let (classifier, classes) = (&mut self.classifier, self.classes.room(all.times.len())?);
-        let (rows, classes, times, names, sessions) = if needs.every_row && kept.is_none() {
+        let (rows, classes, times, names, sessions) = if self.takes_all && kept.is_none() {
             match classifier.by_name() {
                 _ if needs.selectors.is_empty() => {}
                 Some(by_name) => classes.iter_mut().zip(all.names).for_each(|(it, &name)| *it = by_name[name as usize]),
                 None => classes.iter_mut().enumerate().for_each(|(row, class)| *class = classifier.class(user, row)),
             }
-            (None, &*classes, all.times, all.names, all.sessions)
+            (None, &*classes, all.times, if needs.names { all.names } else { &[] }, all.sessions)
         } else {
             let (rows, least) = (self.rows.room(all.times.len())?, u32::from(!needs.every_row));
             let count = if let (None, Some(by_name)) = (kept, classifier.by_name()) {

@@ -25,4 +25,4 @@ mod words;
 
 pub use properties::PropertyColumns;
 pub use scan::{Extras, Scan};
-pub use view::{Classes, Facts, Needs, Timeline, Values, Visitor};
+pub use view::{Classes, Facts, Needs, NoValues, Timeline, Values, Visitor};

@@ -1,6 +1,7 @@
 //! The stream's options and every analysis's needs, resolved into what one scan must read and do.
 
 use anyhow::Result;
+use arrow::array::StringArray;
 use eventrail_schema::hash::is_sampled;
 use eventrail_spec::{Condition, Definition, Fault, Run, StreamOptions, Zone};
 
@@ -57,6 +58,11 @@ pub struct Plan {
     pub fields: Vec<String>,
     pub analyses: Vec<Asked>,
     pub wants: Wants,
+    /// Where only selectors tell names apart: a null that stands for all the others, and then the names in them.
+    /// Rows are coded by this list in place of the input's, which may be long.
+    pub selected: Option<StringArray>,
+    /// Whether rows whose code is that null's are dropped as they are read.
+    pub drops_unselected: bool,
 }
 
 struct Resolver {
@@ -115,7 +121,7 @@ impl Plan {
         let mut resolver = Resolver { fields: Vec::new(), attributes };
         let filters = filters.into_iter().map(|condition| resolver.test(condition)).collect::<Result<Vec<_>>>()?;
         let definitions = definitions.into_iter().map(|it| Ok((it.name, resolver.test(it.condition)?)));
-        let definitions = definitions.collect::<Result<_>>()?;
+        let definitions = definitions.collect::<Result<Vec<_>>>()?;
         let analyses = needs.iter().map(|it| Ok(Asked { needs: it.clone(), fields: resolver.sources(&it.fields)? }));
         let analyses = analyses.collect::<Result<_>>()?;
         let Resolver { fields, attributes } = resolver;
@@ -134,7 +140,13 @@ impl Plan {
             from: needs.iter().map(|it| it.from.map(|from| from.start(&zone))).min().flatten(),
         };
         wants.days_only &= !(wants.names || wants.sessions || wants.properties) && fields.is_empty();
+        let mut listed = hashbrown::HashSet::new();
+        let names = needs.iter().flat_map(|needs| &needs.selectors).flatten().filter(|&name| listed.insert(name));
+        let selected = [None].into_iter().chain(names.map(Some)).collect();
+        let selected = (!any(|it| it.names) && filters.is_empty() && definitions.is_empty()).then_some(selected);
         Ok(Self {
+            selected,
+            drops_unselected: false,
             zone,
             gap: stream.gap.map_or(DEFAULT_GAP, |gap| gap.micros()),
             cut,
@@ -162,6 +174,16 @@ impl Plan {
     /// Whether any row may be left out.
     pub fn narrows(&self) -> bool {
         self.picks_users() || self.max_user_events.is_some() || self.cut.is_some() || !self.filters.is_empty()
+    }
+
+    /// What rows' codes stand for, given all the input's names.
+    pub fn coded_names<'a>(&'a self, all: &'a StringArray) -> &'a StringArray {
+        self.selected.as_ref().unwrap_or(all)
+    }
+
+    /// The code of each name that has one of its own. The others have 0.
+    pub fn codes(&self, all: &StringArray) -> hashbrown::HashMap<String, u32> {
+        self.coded_names(all).iter().zip(0..).filter_map(|(name, code)| Some((name?.into(), code))).collect()
     }
 
     /// The index of the custom event of this name.

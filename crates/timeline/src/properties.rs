@@ -1,6 +1,7 @@
 //! Builds the property columns of a table that copies rows out whole.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -34,7 +35,7 @@ fn value<'a>(text: &'a [u8], ends: &[u32], code: u32) -> &'a [u8] {
 impl Column {
     /// Returns how many bytes of text it added.
     #[inline]
-    fn push(&mut self, hasher: &DefaultHashBuilder, row: usize, new: &[u8]) -> usize {
+    fn push(&mut self, hasher: &DefaultHashBuilder, rows: Range<usize>, new: &[u8]) -> usize {
         let Self { codes, text, ends, known } = self;
         let before = text.len();
         // Most properties stay the same through a user's rows.
@@ -49,18 +50,22 @@ impl Column {
             }
             code
         });
-        if codes.len() < row {
-            codes.resize(row, NULL);
+        if codes.len() < rows.start {
+            codes.resize(rows.start, NULL);
         }
-        codes.push(code);
+        codes.resize(rows.end, code);
         text.len() - before
     }
 
     fn finish(&mut self, rows: usize, data_type: &DataType) -> Result<ArrayRef> {
         let Self { mut codes, text, ends, .. } = std::mem::take(self);
+        self.codes.reserve(rows);
         codes.resize(rows, NULL);
-        let nulls = codes.contains(&NULL).then(|| BooleanBuffer::collect_bool(rows, |row| codes[row] != NULL));
-        codes.iter_mut().for_each(|code| *code = if *code == NULL { 0 } else { *code });
+        let nulls = codes.contains(&NULL).then(|| {
+            let is_valid = BooleanBuffer::collect_bool(rows, |row| codes[row] != NULL);
+            codes.iter_mut().for_each(|code| *code = if *code == NULL { 0 } else { *code });
+            is_valid
+        });
         let codes = UInt32Array::new(codes.into(), nulls.map(NullBuffer::new));
         let offsets = OffsetBuffer::new([0].into_iter().chain(ends.iter().map(|&end| end as i32)).collect());
         let values = match ends.len() {
@@ -103,14 +108,19 @@ impl PropertyColumns {
         self.columns.iter().map(|(name, data_type, _)| Field::new(name, stored(data_type), true)).collect()
     }
 
+    /// Adds the first of these rows, and any after it that are known to be alike. Returns how many that was.
     #[inline]
-    pub fn push(&mut self, user: &Timeline<'_>, row: usize) {
+    pub fn push(&mut self, user: &Timeline<'_>, offered: Range<usize>) -> usize {
         let Self { columns, hasher, rows, text_bytes } = self;
+        let (first, mut count) = (offered.start, offered.len());
         if !columns.is_empty() {
-            user.values
-                .properties(row, &mut |it, text| *text_bytes += columns[it].2.push(hasher, *rows, text.as_bytes()));
+            count = user.values.alike_rows(offered);
+            user.values.properties(first, &mut |property, text| {
+                *text_bytes += columns[property].2.push(hasher, *rows..*rows + count, text.as_bytes());
+            });
         }
-        *rows += 1;
+        *rows += count;
+        count
     }
 
     /// About how much memory the batch will take.

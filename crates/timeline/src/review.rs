@@ -72,7 +72,7 @@ pub fn non_numbers(plan: &Plan) -> Option<String> {
     let tests = plan.definitions.iter().map(|(_, test)| test).chain(&plan.filters);
     let fields: BTreeSet<&str> = tests.flat_map(|test| test.condition.fields_with_non_numbers()).collect();
     (!fields.is_empty()).then(|| {
-        let fields = some_of(fields.into_iter());
+        let fields = some_of(fields);
         format!("Some values of {fields} are not numbers like 1234.5, and were null where a condition needed one.")
     })
 }

@@ -156,14 +156,22 @@ impl Scan {
         new_visitor: impl Fn(usize) -> Result<Box<dyn Visitor + 'a>> + Sync,
     ) -> Result<Vec<Receipt>> {
         let (plan, names, budget) = (&self.plan, &*self.found.names, Budget::new(run));
+        let coded = plan.coded_names(names);
         let classifiers: Vec<_> =
-            plan.analyses.iter().map(|it| Classifier::new(plan, &it.needs.selectors, names)).collect();
-        let verdicts = verdicts(plan, names);
+            plan.analyses.iter().map(|it| Classifier::new(plan, &it.needs.selectors, coded)).collect();
+        let verdicts = verdicts(plan, coded);
         let new_walker = || {
             let lanes = plan.analyses.iter().zip(&classifiers).enumerate().map(|(index, (asked, classifier))| {
-                Ok(Lane::new(asked, new_visitor(index)?, classifier.clone(), self.found.properties.len(), &budget))
+                Ok(Lane::new(
+                    plan,
+                    asked,
+                    new_visitor(index)?,
+                    classifier.clone(),
+                    self.found.properties.len(),
+                    &budget,
+                ))
             });
-            Ok(Walker::new(plan, &budget, names, &verdicts, lanes.collect::<Result<_>>()?))
+            Ok(Walker::new(plan, &budget, coded, &verdicts, lanes.collect::<Result<_>>()?))
         };
         let walkers = match &self.rows {
             Rows::Raw(rows) => rows.walk(run, plan, new_walker)?,

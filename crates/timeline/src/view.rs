@@ -1,5 +1,6 @@
 //! What an analysis asks of a scan, and what it is handed: one user's rows at a time, in stored order.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -26,7 +27,7 @@ pub struct Needs {
     pub from: Option<Moment>,
     /// Whether it needs times only to find rows that their names alone ordered. With none, times may all be zero.
     pub untimed: bool,
-    /// Whether it needs only each user's first time and the calendar days on which they have a row. It may then be
+    /// Whether it needs only each user's first time and the days, in the zone, on which they have a row. It may then be
     /// given other rows, and fewer, that say the same.
     pub days_only: bool,
     /// Whether the input is one piece of the data, so that a field or an event that it lacks is no mistake.
@@ -98,6 +99,22 @@ pub trait Values {
     fn field(&self, field: usize, row: usize) -> Option<&str>;
     /// Calls `each` with a row's properties that are not null, by their index in [`Facts::properties`].
     fn properties<'a>(&'a self, row: usize, each: &mut dyn FnMut(usize, &'a str));
+
+    /// How many of these rows, from the first, are known to have its properties.
+    fn alike_rows(&self, _rows: Range<usize>) -> usize {
+        1
+    }
+}
+
+/// The text of rows that have none.
+pub struct NoValues;
+
+impl Values for NoValues {
+    fn field(&self, _field: usize, _row: usize) -> Option<&str> {
+        None
+    }
+
+    fn properties<'a>(&'a self, _row: usize, _each: &mut dyn FnMut(usize, &'a str)) {}
 }
 
 /// One user's rows in stored order; never empty.
@@ -126,7 +143,7 @@ impl Timeline<'_> {
     }
 
     /// The rows of each session in turn, or of the whole user.
-    pub fn scopes(&self, by_session: bool) -> impl Iterator<Item = std::ops::Range<usize>> {
+    pub fn scopes(&self, by_session: bool) -> impl Iterator<Item = Range<usize>> {
         let (sessions, rows) = (self.sessions, self.times.len());
         let mut start = 0;
         std::iter::from_fn(move || {

@@ -30,7 +30,7 @@ pub struct UserRows<'a> {
 /// A user's rows joined with their attributes.
 #[derive(Clone, Copy)]
 pub struct User<'a> {
-    pub rows: UserRows<'a>,
+    pub rows: &'a UserRows<'a>,
     pub plan: &'a Plan,
     pub event_names: &'a StringArray,
     pub attribute_row: Option<usize>,
@@ -66,6 +66,8 @@ pub struct Walker<'a> {
     event_names: &'a StringArray,
     verdicts: &'a [Option<bool>],
     lanes: Vec<Lane<'a>>,
+    /// Whether no row is filtered, and none is joined with attributes.
+    is_plain: bool,
     kept: Buffer<u32>,
     tally: Tally,
 }
@@ -78,10 +80,20 @@ impl<'a> Walker<'a> {
         verdicts: &'a [Option<bool>],
         lanes: Vec<Lane<'a>>,
     ) -> Self {
-        Self { plan, event_names, verdicts, lanes, kept: Buffer::new(budget), tally: Tally::default() }
+        let is_plain = !plan.narrows() && plan.attributes.is_none();
+        Self { plan, event_names, verdicts, lanes, is_plain, kept: Buffer::new(budget), tally: Tally::default() }
     }
 
-    pub fn walk(&mut self, mut rows: UserRows<'_>) -> Result<()> {
+    #[inline(always)]
+    pub fn walk(&mut self, rows: &UserRows<'_>) -> Result<()> {
+        if self.is_plain && rows.times.len() <= MAX_USER_ROWS {
+            self.walk_all_rows(&User { rows, plan: self.plan, event_names: self.event_names, attribute_row: None })
+        } else {
+            self.filter_and_walk(*rows)
+        }
+    }
+
+    fn filter_and_walk(&mut self, mut rows: UserRows<'_>) -> Result<()> {
         let (plan, tally, all) = (self.plan, &mut self.tally, rows.times.len());
         if plan.picks_users() && !plan.picks(rows.id.as_bytes()) {
             tally.unsampled += all as u64;
@@ -101,23 +113,26 @@ impl<'a> Walker<'a> {
                 return Ok(());
             }
         }
-        let mut user = User { rows, plan, event_names: self.event_names, attribute_row: None };
+        let mut attribute_row = None;
         if let Some(attributes) = &plan.attributes {
-            user.attribute_row = attributes.row_of(rows.id);
-            user.rows.assigned = user.attribute_row.and_then(|row| attributes.assigned(row)).or(rows.assigned);
-            tally.unmatched += u64::from(user.attribute_row.is_none());
+            attribute_row = attributes.row_of(rows.id);
+            rows.assigned = attribute_row.and_then(|row| attributes.assigned(row)).or(rows.assigned);
+            tally.unmatched += u64::from(attribute_row.is_none());
         }
-        if !plan.filters.is_empty() {
-            return self.walk_fitting_rows(&user);
-        }
-        tally.events += rows.times.len() as u64;
-        tally.users += 1;
-        tally.sessions += rows.sessions.windows(2).filter(|pair| pair[0] != pair[1]).count() as u64 + 1;
-        self.lanes.iter_mut().try_for_each(|lane| lane.visit(&user, None))
+        let user = User { rows: &rows, plan, event_names: self.event_names, attribute_row };
+        if plan.filters.is_empty() { self.walk_all_rows(&user) } else { self.walk_fitting_rows(&user) }
+    }
+
+    #[inline(always)]
+    fn walk_all_rows(&mut self, user: &User<'_>) -> Result<()> {
+        self.tally.events += user.rows.times.len() as u64;
+        self.tally.users += 1;
+        self.tally.sessions += user.rows.sessions.windows(2).filter(|pair| pair[0] != pair[1]).count() as u64 + 1;
+        self.lanes.iter_mut().try_for_each(|lane| lane.visit(user, None))
     }
 
     fn walk_fitting_rows(&mut self, user: &User<'_>) -> Result<()> {
-        let (rows, tally) = (&user.rows, &mut self.tally);
+        let (rows, tally) = (user.rows, &mut self.tally);
         let (kept, mut count) = (self.kept.room(rows.times.len())?, 0);
         for (row, &name) in rows.names.iter().enumerate() {
             let by_values = || self.plan.filters.iter().all(|test| user.passes(test, row));

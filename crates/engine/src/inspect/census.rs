@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
-use eventrail_spec::{Calendar, Period, Weekday};
+use eventrail_spec::Calendar;
 use eventrail_timeline::{Facts, Timeline, Visitor};
 use hashbrown::HashMap;
 
@@ -104,7 +104,7 @@ pub struct Counter<'a> {
 
 impl<'a> Counter<'a> {
     pub fn new(facts: &Facts, all: &'a Mutex<Census>) -> Self {
-        let calendar = Calendar::new(&facts.zone, Period::Day, Weekday::default());
+        let calendar = Calendar::of_days(&facts.zone);
         Self { own: Census::new(facts), all, calendar, user: 0 }
     }
 

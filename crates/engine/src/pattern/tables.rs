@@ -74,7 +74,7 @@ impl Events {
             }),
             None => event_id = Some(digits.format(record_id(user.id, &[], event.row as u64))),
         }
-        self.properties.push(user, event.row);
+        self.properties.push(user, event.row..event.row + 1);
         self.rows.push(user.id, &FlowEvent { event_id, ..*event }) || self.properties.bytes() >= BATCH_BYTES
     }
 

@@ -9,7 +9,7 @@ use eventrail_schema::retention::{HISTORIES, History, HistoryRows, MEMBERS, Memb
 use eventrail_spec::Fault;
 use eventrail_spec::retention::Bracket;
 use eventrail_store::{Output, Part};
-use eventrail_timeline::{Classes, Timeline, Values, Visitor};
+use eventrail_timeline::{Classes, NoValues, Timeline, Visitor};
 
 use super::activity::{self, ActivityWriter};
 use super::question::Scanning;
@@ -116,16 +116,6 @@ pub struct UserVisitor<'a> {
     tracker: Tracker<'a>,
     records: Records<'a>,
     activity: Option<ActivityWriter<'a>>,
-}
-
-struct NoValues;
-
-impl Values for NoValues {
-    fn field(&self, _field: usize, _row: usize) -> Option<&str> {
-        None
-    }
-
-    fn properties<'a>(&'a self, _row: usize, _each: &mut dyn FnMut(usize, &'a str)) {}
 }
 
 impl<'a> UserVisitor<'a> {

@@ -162,11 +162,23 @@ fn a_user_larger_than_the_budget_and_than_a_batch_comes_whole() {
     let selectors = vec![vec!["a".into()]];
     let some = Needs { selectors, ids: true, sessions: true, fields: vec!["colour".into()], ..Needs::default() };
     let all = Needs { every_row: true, ids: true, names: true, properties: true, ..Needs::default() };
+    check(rng, &log, Flags::default(), std::slice::from_ref(&some), 1 << 20);
     check(rng, &log, Flags::default(), &[some, all], 1 << 20);
 }
 
 #[test]
-fn sessions_stand_in_for_events_where_only_days_matter() {
+fn rows_whose_properties_repeat_keep_their_own() {
+    let rng = &mut Rng::with_seed(3);
+    let mut log: Vec<Row> = (0..3000).map(|_| Row::made_up(rng, 5, 3000)).collect();
+    log.iter_mut().for_each(|row| (row.id, row.device, row.seq, row.visit) = (None, None, None, None));
+    let all = [Needs { every_row: true, ids: true, names: true, properties: true, ..Needs::default() }];
+    for memory in [0, 1 << 30] {
+        check(rng, &log, Flags::default(), &all, memory);
+    }
+}
+
+#[test]
+fn fewer_rows_say_the_same_where_only_days_matter() {
     let rng = &mut Rng::with_seed(2);
     let mut log: Vec<Row> = (0..2000).map(|_| Row::made_up(rng, 40, 2000)).collect();
     // One session of six days.
@@ -186,9 +198,13 @@ fn sessions_stand_in_for_events_where_only_days_matter() {
         seen.iter().map(|(user, rows)| (user.clone(), time(&rows[0]), days(rows))).collect()
     };
     let needs = Needs { every_row: true, ids: true, days_only: true, ..Needs::default() };
-    let (seen, receipt, _) = scan(&run, &Input::new([work.path().join("out")]), std::slice::from_ref(&needs));
     let all = should_see(&expected(&log, Flags::default()), &needs);
-    assert_eq!(days(&seen[0]), days(&all));
-    assert!(seen[0]["awake"].len() < 20);
-    assert_eq!(receipt.events as usize, all.values().map(Vec::len).sum::<usize>());
+    for (folder, most_awake) in [("out", 20), ("raw", 450)] {
+        let mut input = Input::new([work.path().join(folder)]);
+        input.stream.timezone = Some(zone.clone());
+        let (seen, receipt, _) = scan(&run, &input, std::slice::from_ref(&needs));
+        assert_eq!(days(&seen[0]), days(&all));
+        assert!(seen[0]["awake"].len() < most_awake);
+        assert_eq!(receipt.events as usize, all.values().map(Vec::len).sum::<usize>());
+    }
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use arrow::array::{AsArray, BooleanArray, RecordBatch, StringArray, TimestampMicrosecondArray};
+use arrow::array::{AsArray, RecordBatch, StringArray, TimestampMicrosecondArray};
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{TimestampMicrosecondType, UInt32Type};
 use eventrail_schema::events::FIRST;
 
@@ -46,13 +47,16 @@ pub struct Stretch {
     pub ends: bool,
 }
 
+/// Marks each user's first row.
+pub fn firsts(batch: &RecordBatch) -> Result<&BooleanBuffer> {
+    Ok(batch.column_by_name(FIRST).and_then(AsArray::as_boolean_opt).with_context(|| mistyped(FIRST))?.values())
+}
+
 /// Cuts a batch at each user's first row.
 #[inline]
 pub fn each_stretch(batch: &RecordBatch, mut each: impl FnMut(Stretch) -> Result<()>) -> Result<()> {
-    let firsts = batch.column_by_name(FIRST).and_then(AsArray::as_boolean_opt);
-    let firsts: &BooleanArray = firsts.with_context(|| mistyped(FIRST))?;
     let (mut start, mut begins) = (0, false);
-    for (first, ends) in firsts.values().set_indices().map(|first| (first, true)).chain([(batch.num_rows(), false)]) {
+    for (first, ends) in firsts(batch)?.set_indices().map(|first| (first, true)).chain([(batch.num_rows(), false)]) {
         each(Stretch { rows: start..first, begins, ends })?;
         (start, begins) = (first, true);
     }

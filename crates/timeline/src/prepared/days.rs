@@ -1,12 +1,13 @@
 //! Reads `sessions` in place of `events`, for analyses that ask only on which days a user was active.
 
 use anyhow::{Context, Result};
+use arrow::array::RecordBatch;
 use eventrail_schema::events::{END, FIRST, START, USER_ID};
-use eventrail_spec::{DAY, Run};
+use eventrail_spec::{Calendar, DAY, Run};
 use eventrail_store::{Columns, StoredFile};
 
-use super::batch::{Coded, each_stretch, times};
-use crate::Values;
+use super::batch::{Coded, each_stretch, firsts, times};
+use crate::NoValues;
 use crate::budget::Budget;
 use crate::buffer::Buffer;
 use crate::plan::Plan;
@@ -20,47 +21,69 @@ pub fn can_serve(plan: &Plan) -> bool {
     plan.wants.days_only && !plan.narrows() && plan.gap <= STEP
 }
 
-struct NoValues;
+/// A batch of sessions as times: each user's first, and one on each of their days.
+struct Points {
+    calendar: Calendar,
+    times: Vec<i64>,
+    /// For each session, and for the batch's end, how many times come before it.
+    before: Vec<usize>,
+}
 
-impl Values for NoValues {
-    fn field(&self, _field: usize, _row: usize) -> Option<&str> {
-        None
+impl Points {
+    fn fill(&mut self, batch: &RecordBatch) -> Result<()> {
+        let (starts, ends) = times(batch, START)?.zip(times(batch, END)?).context("`sessions` lacks its times")?;
+        let Self { calendar, times, before } = self;
+        times.resize(batch.num_rows(), 0);
+        before.resize(batch.num_rows() + 1, 0);
+        let (mut count, mut day_end) = (0, i64::MIN);
+        let sessions = starts.values().iter().zip(ends.values()).zip(firsts(batch)?);
+        for (((&start, &end), is_first), before_next) in sessions.zip(&mut before[1..]) {
+            times[count] = start;
+            count += usize::from(is_first | (start >= day_end));
+            day_end = calendar.day_and_end(start).1;
+            let mut time = start;
+            while time < end && end >= day_end {
+                time = end.min(time + STEP);
+                times.push(0);
+                (times[count], count, day_end) = (time, count + 1, calendar.day_and_end(time).1);
+            }
+            *before_next = count;
+        }
+        Ok(())
     }
-
-    fn properties<'a>(&'a self, _row: usize, _each: &mut dyn FnMut(usize, &'a str)) {}
 }
 
 pub fn read(run: &Run, plan: &Plan, budget: &Budget, file: &StoredFile, walker: &mut Walker<'_>) -> Result<()> {
-    let (mut id, mut points, mut zeros) = (String::new(), Buffer::new(budget), Buffer::new(budget));
-    let mut hand_over = |id: &str, points: &mut Buffer<i64>| -> Result<()> {
-        if points.len() > 0 {
-            let (times, names) = (points.as_slice(), zeros.room(points.len())?);
-            walker.walk(UserRows { id, times, names, sessions: &[], assigned: None, values: &NoValues })?;
-        }
-        points.clear();
-        Ok(())
+    let mut points = Points { calendar: Calendar::of_days(&plan.zone), times: Vec::new(), before: Vec::new() };
+    let (mut carried_id, mut carried, mut zeros) = (String::new(), Buffer::new(budget), Buffer::new(budget));
+    let mut walk = |id: &str, times: &[i64]| {
+        let names = zeros.room(times.len())?;
+        let user = UserRows { id, times, names, sessions: &[], assigned: None, values: &NoValues };
+        if times.is_empty() { Ok(()) } else { walker.walk(&user) }
     };
     let only = &[FIRST, START, END, USER_ID][..3 + usize::from(plan.wants.ids)];
     file.read(Columns { only: Some(only), coded: &[USER_ID] }, |batch| {
         run.check()?;
-        let (starts, ends) = times(&batch, START)?.zip(times(&batch, END)?).context("`sessions` lacks its times")?;
-        let (starts, ends, ids) = (starts.values(), ends.values(), Coded::of(&batch, USER_ID)?);
+        points.fill(&batch)?;
+        let ids = Coded::of(&batch, USER_ID)?;
         each_stretch(&batch, |stretch| {
-            if let Some(ids) = ids.filter(|_| stretch.begins) {
-                ids.get(stretch.rows.start).clone_into(&mut id);
+            let times = &points.times[points.before[stretch.rows.start]..points.before[stretch.rows.end]];
+            let id = ids.filter(|_| stretch.begins).map_or("", |ids| ids.get(stretch.rows.start));
+            if stretch.begins && stretch.ends {
+                return walk(id, times);
             }
-            for (&start, &end) in starts[stretch.rows.clone()].iter().zip(&ends[stretch.rows]) {
-                let mut point = start;
-                while end - point > STEP {
-                    points.extend(&[point])?;
-                    point += STEP;
-                }
-                points.extend(&[point, end])?;
+            if stretch.begins {
+                id.clone_into(&mut carried_id);
             }
-            if stretch.ends { hand_over(&id, &mut points) } else { Ok(()) }
+            carried.extend(times)?;
+            if stretch.ends {
+                walk(&carried_id, carried.as_slice())?;
+                carried.clear();
+            }
+            Ok(())
         })?;
         run.progress.advance(batch.num_rows() as u64);
         Ok(())
     })?;
-    hand_over(&id, &mut points)
+    walk(&carried_id, carried.as_slice())
 }

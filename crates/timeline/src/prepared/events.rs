@@ -1,10 +1,7 @@
 //! Streams one file of `events`. Most users are slices of a batch; one that crosses batches is copied out.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
-use arrow::array::{Array, AsArray, RecordBatch, StringArray};
-use arrow::datatypes::Int32Type;
+use arrow::array::{Array, RecordBatch, StringArray};
 use eventrail_ingest::{FieldPath, TextColumn, to_text};
 use eventrail_schema::events::{ASSIGNED, EVENT, FIRST, SESSION, TIME, USER_ID};
 use eventrail_spec::Run;
@@ -12,6 +9,7 @@ use eventrail_store::{Columns, StoredFile};
 use hashbrown::HashMap;
 
 use super::batch::{Coded, each_stretch, times};
+use super::fixed::Recoder;
 use crate::Values;
 use crate::budget::Budget;
 use crate::buffer::Buffer;
@@ -26,6 +24,7 @@ pub struct Layout {
     copies_properties: bool,
     fields: Vec<Option<FieldPath>>,
     codes: HashMap<String, u32>,
+    drops_unselected: bool,
     /// Each property's own index, for rows that were packed.
     property_indices: Vec<usize>,
 }
@@ -40,7 +39,8 @@ impl Layout {
         let read = properties.iter().enumerate().filter(|(index, _)| is_read(*index)).map(|(_, name)| name.as_str());
         Self {
             columns: fixed.chain(read).map(Into::into).collect(),
-            codes: names.iter().flatten().map(Into::into).zip(0..).collect(),
+            codes: plan.codes(names),
+            drops_unselected: plan.drops_unselected,
             property_indices: (0..properties.len()).collect(),
             copies_properties: wants.properties,
             properties,
@@ -67,17 +67,27 @@ struct Texts {
     properties: Vec<TextColumn>,
 }
 
-/// A batch's text, from one user's first row in it.
-struct TextsFrom<'a>(&'a Texts, usize);
+/// A batch's text, from one user's first row among those that were kept.
+struct TextsFrom<'a> {
+    texts: &'a Texts,
+    kept: Option<&'a [u32]>,
+    first: usize,
+}
+
+impl TextsFrom<'_> {
+    fn stored_row(&self, row: usize) -> usize {
+        self.kept.map_or(self.first + row, |kept| kept[self.first + row] as usize)
+    }
+}
 
 impl Values for TextsFrom<'_> {
     fn field(&self, field: usize, row: usize) -> Option<&str> {
-        self.0.fields[field].as_ref()?.get(self.1 + row)
+        self.texts.fields[field].as_ref()?.get(self.stored_row(row))
     }
 
     fn properties<'a>(&'a self, row: usize, each: &mut dyn FnMut(usize, &'a str)) {
-        for (property, column) in self.0.properties.iter().enumerate() {
-            column.get(self.1 + row).into_iter().for_each(|text| each(property, text));
+        for (property, column) in self.texts.properties.iter().enumerate() {
+            column.get(self.stored_row(row)).into_iter().for_each(|text| each(property, text));
         }
     }
 }
@@ -120,7 +130,7 @@ impl Carried<'_> {
             let (slots, property_indices) = (self.layout.slots(), &self.layout.property_indices);
             let values = &PackedValues { rows: self.packer.rows()?, slots, property_indices };
             let (times, names, sessions) = (self.times.as_slice(), self.names.as_slice(), self.sessions.as_slice());
-            walker.walk(UserRows { id: &self.id, times, names, sessions, assigned: self.assigned, values })?;
+            walker.walk(&UserRows { id: &self.id, times, names, sessions, assigned: self.assigned, values })?;
         }
         self.times.clear();
         self.names.clear();
@@ -132,10 +142,7 @@ impl Carried<'_> {
 
 pub struct EventReader<'a> {
     carried: Carried<'a>,
-    /// The last batch's dictionary of names, and the code of each of its values.
-    dictionary: (Arc<StringArray>, Vec<u32>),
-    names: Vec<u32>,
-    no_times: Vec<i64>,
+    recoder: Recoder,
 }
 
 impl<'a> EventReader<'a> {
@@ -143,8 +150,7 @@ impl<'a> EventReader<'a> {
         let (times, names, sessions) = (Buffer::new(budget), Buffer::new(budget), Buffer::new(budget));
         let packer = Packer::new(budget);
         let carried = Carried { layout, id: String::new(), assigned: None, times, names, sessions, packer };
-        let dictionary = (Arc::new(StringArray::new_null(0)), Vec::new());
-        Self { carried, dictionary, names: Vec::new(), no_times: Vec::new() }
+        Self { carried, recoder: Recoder::default() }
     }
 
     pub fn read(mut self, run: &Run, file: &StoredFile, walker: &mut Walker<'_>) -> Result<()> {
@@ -158,49 +164,27 @@ impl<'a> EventReader<'a> {
         self.carried.hand_over(walker)
     }
 
-    fn code_names(&mut self, batch: &RecordBatch) -> Result<()> {
-        let Some(stored) = Coded::of(batch, EVENT)? else {
-            self.names.resize(batch.num_rows(), 0);
-            return Ok(());
-        };
-        let (known, codes) = &mut self.dictionary;
-        if !(known.offsets().ptr_eq(stored.values.offsets()) && known.values().ptr_eq(stored.values.values())) {
-            *known = Arc::new(stored.values.clone());
-            // A dictionary may hold names that no row has, and that `event_names` therefore lacks.
-            let code = |name: Option<&str>| self.carried.layout.codes.get(name?).copied();
-            *codes = known.iter().map(|name| code(name).unwrap_or(0)).collect();
-        }
-        self.names.clear();
-        self.names.extend(stored.codes.iter().map(|&code| codes[code as usize]));
-        Ok(())
-    }
-
     fn walk_batch(&mut self, batch: &RecordBatch, walker: &mut Walker<'_>) -> Result<()> {
-        self.code_names(batch)?;
-        self.no_times.resize(batch.num_rows(), 0);
-        let all_times = times(batch, TIME)?.map_or(&self.no_times[..], |times| times.values());
-        let sessions = batch.column_by_name(SESSION).and_then(AsArray::as_primitive_opt::<Int32Type>);
-        let sessions: Option<&[u32]> = sessions.map(|sessions| bytemuck::cast_slice(sessions.values()));
-        let (ids, assigned) = (Coded::of(batch, USER_ID)?, times(batch, ASSIGNED)?);
-        let (texts, names, carried) = (self.carried.layout.texts(batch)?, &self.names, &mut self.carried);
+        let (layout, carried) = (self.carried.layout, &mut self.carried);
+        let fixed = self.recoder.recode(batch, &layout.codes, layout.drops_unselected)?;
+        let (ids, assigned, texts) = (Coded::of(batch, USER_ID)?, times(batch, ASSIGNED)?, &layout.texts(batch)?);
         each_stretch(batch, |stretch| {
-            let (first, rows) = (stretch.rows.start, stretch.rows);
-            if rows.is_empty() {
-                return carried.hand_over(walker);
+            let (first, rows) = (stretch.rows.start, fixed.among(stretch.rows));
+            if !rows.is_empty() {
+                let user = UserRows {
+                    id: ids.map_or("", |ids| ids.get(first)),
+                    times: &fixed.times[rows.clone()],
+                    names: &fixed.names[rows.clone()],
+                    sessions: fixed.sessions.get(rows.clone()).unwrap_or_default(),
+                    assigned: assigned.and_then(|times| times.is_valid(first).then(|| times.value(first))),
+                    values: &TextsFrom { texts, kept: fixed.kept, first: rows.start },
+                };
+                if stretch.begins && stretch.ends {
+                    return walker.walk(&user);
+                }
+                carried.add(&user)?;
             }
-            let user = UserRows {
-                id: ids.map_or("", |ids| ids.get(first)),
-                times: &all_times[rows.clone()],
-                names: &names[rows.clone()],
-                sessions: sessions.map_or(&[], |sessions| &sessions[rows]),
-                assigned: assigned.and_then(|times| times.is_valid(first).then(|| times.value(first))),
-                values: &TextsFrom(&texts, first),
-            };
-            if stretch.begins && stretch.ends {
-                return walker.walk(user);
-            }
-            carried.add(&user)?;
-            if stretch.ends { carried.hand_over(walker) } else { Ok(()) }
+            if stretch.ends && !stretch.begins { carried.hand_over(walker) } else { Ok(()) }
         })
     }
 }

@@ -3,6 +3,7 @@
 mod batch;
 mod days;
 mod events;
+mod fixed;
 mod inherit;
 
 use std::sync::Arc;
@@ -59,6 +60,8 @@ impl Prepared {
 
         let has_assignments = schema.index_of(ASSIGNED).is_ok();
         plan.wants.times |= has_assignments;
+        let is_unfiltered = !plan.narrows() && plan.attributes.is_none();
+        plan.drops_unselected = is_unfiltered && plan.selected.is_some() && !plan.wants.every_row;
         let own = if !has_assignments && facts.sessions_by_gap && stream.filter.is_empty() && days::can_serve(plan) {
             Self { table: folder.table(SESSIONS)?, layout: None }
         } else {

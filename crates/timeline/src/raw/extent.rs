@@ -27,9 +27,23 @@ impl Extent {
     }
 
     pub fn add(&mut self, times: &[i64]) {
-        for run in times.chunk_by(|a, b| a >> STRETCH_BITS == b >> STRETCH_BITS) {
-            let (first, last) = run.iter().fold((i64::MAX, i64::MIN), |(low, high), &at| (low.min(at), high.max(at)));
-            self.add_stretch(Stretch { first, last, rows: run.len() as u64 });
+        // Logs mostly run forwards, so from the end nearly every time lies between two that are known.
+        let mut rest = times;
+        while let Some(&latest) = rest.last() {
+            let new = Stretch { first: latest, last: latest, rows: 0 };
+            let own = self.0.entry(latest >> STRETCH_BITS).or_insert(new);
+            let Stretch { mut first, mut last, .. } = *own;
+            let is_foreign = |&time: &i64| {
+                if time.wrapping_sub(first) as u64 <= last.wrapping_sub(first) as u64 {
+                    return false;
+                }
+                let is_own = time >> STRETCH_BITS == latest >> STRETCH_BITS;
+                (first, last) = if is_own { (first.min(time), last.max(time)) } else { (first, last) };
+                !is_own
+            };
+            let left = rest.iter().rposition(is_foreign).map_or(0, |foreign| foreign + 1);
+            *own = Stretch { first, last, rows: own.rows + (rest.len() - left) as u64 };
+            rest = &rest[..left];
         }
     }
 

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::Array;
 use eventrail_ingest::{Batch, Reject, Sink, TextColumn};
-use eventrail_spec::Fault;
+use eventrail_spec::{Calendar, Fault};
 
+use super::bursts;
 use super::numbering::{NameCache, Numbering};
 use super::router::{Event, Routed, Router};
 use super::side_tables::{SideTable, reject_rows};
 use crate::cells::{FIRST_ORDER, SESSION, Slots, push_cell};
 use crate::plan::Plan;
+use crate::shuffle::Placed;
 use crate::tally::Tally;
 
 /// Set in the number of a name whose rows no analysis needs.
@@ -39,6 +41,10 @@ pub struct Intake<'a> {
     names: NameCache<Learn<'a>>,
     numbers: Vec<u32>,
     kept: Vec<u32>,
+    links: Vec<u32>,
+    placed: Vec<Placed>,
+    /// Given where only days matter.
+    calendar: Option<Calendar>,
     tally: Tally,
 }
 
@@ -50,7 +56,10 @@ impl<'a> Intake<'a> {
             Ok((name, if is_needed { number } else { number | UNNEEDED }))
         });
         let (names, numbers, kept) = (NameCache::new(learn), Vec::new(), Vec::new());
-        Self { shared, router, rejects, names, numbers, kept, tally: Tally::default() }
+        let thins_days = shared.filters_early && shared.plan.wants.days_only;
+        let calendar = thins_days.then(|| Calendar::of_days(&shared.plan.zone));
+        let (links, placed, tally) = Default::default();
+        Self { shared, router, rejects, names, numbers, kept, links, placed, calendar, tally }
     }
 
     /// What it routed, and the rows that it dropped.
@@ -90,17 +99,49 @@ impl<'a> Intake<'a> {
             self.tally.events += retain(kept, |row| self.numbers[row] < UNNEEDED);
         }
     }
+
+    /// Sends the kept rows straight to their users.
+    fn scatter(&mut self, batch: &Batch, columns: &[(usize, &TextColumn)]) -> Result<()> {
+        let Self { router, numbers, kept, links, placed, calendar, tally, .. } = self;
+        let (times, kept) = (&batch.times[..], &kept[..]);
+        let users: Vec<&[u8]> = kept.iter().map(|&row| batch.users.value(row as usize)).collect();
+        bursts::link(&users, links);
+        if let Some(calendar) = calendar {
+            // A row says nothing new if an earlier one of its user has its day.
+            let with_day = |&row: &u32| (times[row as usize], calendar.day_of(times[row as usize]));
+            let rows: Vec<(i64, i32)> = kept.iter().map(with_day).collect();
+            let mut news: Vec<u32> = (0..kept.len() as u32).collect();
+            tally.events += retain(&mut news, |index| {
+                let link = links[index] as usize;
+                (link == index) | (rows[index].0 < rows[link].0) | (rows[index].1 != rows[link].1)
+            });
+            for index in news.into_iter().map(|index| index as usize) {
+                router.by_user.push_after(&mut Placed::default(), false, users[index], (rows[index].0, 0), |_| {})?;
+            }
+            return Ok(());
+        }
+        placed.clear();
+        placed.resize(kept.len(), Placed::default());
+        for (index, ((&row, &link), user)) in kept.iter().zip(&*links).zip(users).enumerate() {
+            let (row, link) = (row as usize, link as usize);
+            let shares_cells = columns.iter().all(|(_, column)| column.is_surely_same(row, kept[link] as usize));
+            let (mut place, pack) = (placed[link], |packed: &mut String| pack(columns, row, packed));
+            router.by_user.push_after(&mut place, shares_cells, user, (times[row], numbers[row]), pack)?;
+            placed[index] = place;
+        }
+        Ok(())
+    }
 }
 
 /// Keeps the rows that pass, with no branch to mispredict, and counts the others.
-fn retain(rows: &mut Vec<u32>, passes: impl Fn(usize) -> bool) -> u64 {
-    let (before, mut kept) = (rows.len(), 0);
+fn retain(all: &mut Vec<u32>, mut passes: impl FnMut(usize) -> bool) -> u64 {
+    let (before, mut kept, rows) = (all.len(), 0, all.as_mut_slice());
     for index in 0..before {
         let row = rows[index];
         rows[kept] = row;
         kept += usize::from(passes(row as usize));
     }
-    rows.truncate(kept);
+    all.truncate(kept);
     (before - kept) as u64
 }
 
@@ -121,18 +162,12 @@ impl Sink for Intake<'_> {
         }
         self.filter(&batch);
         let columns = self.cell_columns(&batch)?;
-        let rows = self.kept.iter().map(|&row| row as usize);
-
         if batch.event_ids.is_none() && batch.anonymous_ids.is_none() {
             self.router.routed.extent.add(&batch.times);
-            for row in rows {
-                let (user, time, name) = (batch.users.value(row), batch.times[row], self.numbers[row]);
-                self.router.by_user.push(user, time, name, |packed| pack(&columns, row, packed))?;
-            }
-            return Ok(());
+            return self.scatter(&batch, &columns);
         }
         let mut cells = String::new();
-        for row in rows {
+        for row in self.kept.iter().map(|&row| row as usize) {
             cells.clear();
             pack(&columns, row, &mut cells);
             let user = batch.users.is_valid(row).then(|| std::str::from_utf8(batch.users.value(row))).transpose()?;

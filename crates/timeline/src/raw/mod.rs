@@ -1,5 +1,6 @@
 //! Raw files, read once into a shuffle by user.
 
+mod bursts;
 mod extent;
 mod intake;
 mod numbering;
@@ -38,6 +39,8 @@ const MAX_KEPT_SESSION: u32 = 1 << 30;
 pub struct Raw {
     by_user: Shuffle,
     order: StoredOrder,
+    /// For each name's number.
+    codes: Vec<u32>,
     property_indices: Vec<usize>,
     sessions: Sessions,
     budget: Budget,
@@ -140,7 +143,11 @@ impl Raw {
         if extras.outputs.iter().any(|output| output.is_kept()) {
             found.inputs = reader.fingerprints(run)?;
         }
-        Ok((Self { by_user: shuffles.by_user, order, property_indices, sessions, budget }, found))
+        plan.drops_unselected = drops_unneeded && plan.selected.is_some();
+        let by_name = plan.codes(&found.names);
+        let code = |&rank: &u32| by_name.get(&**names.get(rank as usize)?).copied();
+        let codes = order.name_ranks.iter().map(|rank| code(rank).unwrap_or(0)).collect();
+        Ok((Self { by_user: shuffles.by_user, order, codes, property_indices, sessions, budget }, found))
     }
 
     pub fn walk<'a>(
@@ -152,13 +159,13 @@ impl Raw {
         let start = || Ok((new_walker()?, Buffer::new(&self.budget), Buffer::new(&self.budget)));
         let states = self.by_user.drain(run, "grouping", &self.order, start, |(walker, names, sessions), group| {
             let names = names.room(group.names.len())?;
-            names.iter_mut().zip(group.names).for_each(|(code, &name)| *code = self.order.name_ranks[name as usize]);
+            names.iter_mut().zip(group.names).for_each(|(code, &name)| *code = self.codes[name as usize]);
             let sessions = sessions.room(if plan.wants.sessions { group.times.len() } else { 0 })?;
             self.number_sessions(&group, plan.gap, sessions);
             let id = if plan.wants.ids { std::str::from_utf8(group.key)? } else { "" };
             let (rows, slots) = (group.cells, self.order.slots);
             let values = &PackedValues { rows, slots, property_indices: &self.property_indices };
-            walker.walk(UserRows { id, times: group.times, names, sessions, assigned: None, values })
+            walker.walk(&UserRows { id, times: group.times, names, sessions, assigned: None, values })
         })?;
         Ok(states.into_iter().map(|(walker, ..)| walker).collect())
     }

@@ -79,16 +79,15 @@ impl<Learn: Fn(&str) -> Result<(Arc<str>, u32), Fault>> NameCache<Learn> {
             TextColumn::Coded { codes, values } => {
                 if !self.dictionary.as_ref().is_some_and(|known| Arc::ptr_eq(known, values)) {
                     self.dictionary = Some(values.clone());
-                    self.by_code.clear();
-                    self.by_code.resize(values.len(), UNMET);
+                    // A value may be in no row, so a new name is learnt only once a row has it.
+                    let known = |name: Option<&str>| self.known.get(name?).copied();
+                    self.by_code = values.iter().map(|name| known(name).unwrap_or(UNMET)).collect();
                 }
                 numbers.extend(codes.values().iter().map(|&code| self.by_code[code as usize]));
                 if numbers.contains(&UNMET) {
-                    for (number, &code) in numbers.iter_mut().zip(codes.values()) {
-                        if self.by_code[code as usize] == UNMET {
-                            self.by_code[code as usize] = self.number(values.value(code as usize))?;
-                        }
-                        *number = self.by_code[code as usize];
+                    for (number, &code) in numbers.iter_mut().zip(codes.values()).filter(|(it, _)| **it == UNMET) {
+                        *number = self.number(values.value(code as usize))?;
+                        self.by_code[code as usize] = *number;
                     }
                 }
             }

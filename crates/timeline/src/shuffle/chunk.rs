@@ -70,16 +70,19 @@ impl Chunk {
         self.key_ends.len() - 1
     }
 
-    /// Adds a row with no cells, unless [`Self::add_cells`] follows.
+    /// `start` is from [`Self::add_cells`], or 0 where rows have none.
     #[inline]
-    pub fn add_row(&mut self, key: usize, time: i64, name: u32) {
-        self.rows.push(Row { time, name, place: (self.packed.len() << KEY_BITS | key) as u32 });
+    pub fn add_row(&mut self, key: usize, time: i64, name: u32, start: u32) {
+        self.rows.push(Row { time, name, place: start << KEY_BITS | key as u32 });
     }
 
+    /// Returns where they start.
     #[inline]
-    pub fn add_cells(&mut self, pack: impl FnOnce(&mut String)) {
+    pub fn add_cells(&mut self, pack: impl FnOnce(&mut String)) -> u32 {
+        let start = self.packed.len() as u32;
         pack(&mut self.packed);
         self.packed.push(END);
+        start
     }
 
     #[inline]

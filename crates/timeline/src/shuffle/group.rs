@@ -115,11 +115,34 @@ impl<'a> Sorter<'a> {
     }
 }
 
+/// Sorts by time, and says whether any two rows may be tied.
+fn sort_by_time(entries: &mut [Entry]) -> bool {
+    // Most users' rows are in order but for a few that came late. Past this, insertion could take quadratic time.
+    let (mut moves_left, mut has_ties) = (8 * entries.len(), false);
+    for next in 1..entries.len() {
+        let (entry, mut place) = (entries[next], next);
+        if entries[place - 1].time < entry.time {
+            continue;
+        }
+        while place > 0 && entries[place - 1].time > entry.time {
+            entries[place] = entries[place - 1];
+            place -= 1;
+        }
+        entries[place] = entry;
+        has_ties |= place > 0 && entries[place - 1].time == entry.time;
+        let Some(left) = moves_left.checked_sub(next - place) else {
+            entries.sort_unstable_by_key(|entry| entry.time);
+            return true;
+        };
+        moves_left = left;
+    }
+    has_ties
+}
+
 fn sort(entries: &mut [Entry], packed: &str, order: &StoredOrder) {
-    if entries.is_sorted_by(|a, b| a.time < b.time) {
+    if !sort_by_time(entries) {
         return;
     }
-    entries.sort_unstable_by_key(|entry| entry.time);
     let row = |entry: &Entry| (entry.name, Cells::new(packed, entry.start as usize));
     for tied in entries.chunk_by_mut(|a, b| a.time == b.time).filter(|tied| tied.len() > 1) {
         tied.sort_unstable_by(|a, b| order.settle(row(a), row(b)));

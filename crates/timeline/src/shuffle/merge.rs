@@ -71,10 +71,9 @@ fn sorted_run(shuffle: &Shuffle, sorter: &mut Sorter, sealer: &mut Sealer, chunk
     sorter.each_group(chunks, true, |group| {
         for row in 0..group.times.len() {
             let key = if row == 0 || chunk.rows.is_empty() { chunk.add_key(group.key) } else { chunk.key_count() - 1 };
-            chunk.add_row(key, group.times[row], group.names[row]);
-            if !group.cells.packed.is_empty() {
-                chunk.add_cells(|packed| packed.push_str(group.cells.row(row).rest()));
-            }
+            let pack = |packed: &mut String| packed.push_str(group.cells.row(row).rest());
+            let start = if group.cells.packed.is_empty() { 0 } else { chunk.add_cells(pack) };
+            chunk.add_row(key, group.times[row], group.names[row], start);
             if chunk.is_full(shuffle.budget.chunk_rows) {
                 sealed.push(sealer.seal(shuffle, &mut chunk)?);
             }

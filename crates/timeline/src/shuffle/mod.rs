@@ -19,11 +19,11 @@ pub use self::chunk::MAX_CHUNK_ROWS;
 use self::chunk::Sealed;
 pub use self::group::Group;
 use self::group::Sorter;
-pub use self::scatter::Scatter;
+pub use self::scatter::{Placed, Scatter};
 use crate::budget::Budget;
 use crate::order::StoredOrder;
 
-pub const PARTITIONS: usize = 256;
+pub const PARTITIONS: usize = 1 << u8::BITS;
 
 #[inline]
 fn hash(key: &[u8]) -> u64 {
@@ -35,8 +35,8 @@ fn hash(key: &[u8]) -> u64 {
 
 /// Hash tables use the lowest and the highest bits, so partitions take theirs from the middle.
 #[inline]
-fn partition_of(hash: u64) -> usize {
-    (hash >> 32) as usize % PARTITIONS
+fn partition_of(hash: u64) -> u8 {
+    (hash >> 32) as u8
 }
 
 pub struct Shuffle {
