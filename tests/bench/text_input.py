@@ -51,7 +51,7 @@ def run_duckdb(file: Path, kind: str, work: Path) -> Run:
     by_user = "PARTITION BY user_id ORDER BY ts"
     query = f"""
         COPY (SELECT * EXCLUDE (starts), sum(starts) OVER ({by_user} ROWS UNBOUNDED PRECEDING)::INT AS session
-              FROM (SELECT *, coalesce(epoch_us(ts) - lag(epoch_us(ts)) OVER ({by_user}) > {GAP_US}, true)::INT AS starts
+              FROM (SELECT *, coalesce(epoch_us(ts) - lag(epoch_us(ts)) OVER ({by_user}) > {GAP_US}, true)::INT starts
                     FROM {READERS[kind]}))
         TO $out (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1)"""
     out = str(work / "duckdb.parquet")
