@@ -81,7 +81,7 @@ lint-rust:
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
-	for folder in $(wildcard tests/bench tests/integration tests/pipelines pipelines fixtures/pipelines); do \
+	for folder in tests/bench pipelines fixtures/pipelines; do \
 	    MYPYPATH=pipelines/python $(VENV)/bin/mypy $$folder || exit; done
 
 lint-web: $(WEB)/node_modules/.package-lock.json
