@@ -11,6 +11,7 @@ use crate::explained::{Explained, explain_user};
 use crate::question::{analysis, question_of};
 
 /// Runs a question's counting code on one user. There are no rows if the input does not hold them.
+#[doc(hidden)]
 pub fn explain_question(run: &Run, input: &Input, question: &Question, user: &str) -> Result<Explained> {
     match question {
         Question::Retention(options) => crate::retention::explain(run, input, options, user),

@@ -64,8 +64,6 @@ pub use aggregate::aggregate;
 pub use arrow;
 pub use catalog::event_catalog;
 pub use eventrail_schema::Receipt;
-/// The types of the options' fields.
-pub use eventrail_spec as spec;
 pub use eventrail_spec::retention::RetentionOptions;
 pub use eventrail_spec::{
     AggregateOptions, Fault, FaultKind, FunnelOptions, Input, PatternOptions, Pipeline, Progress, Question, Run,
@@ -83,3 +81,12 @@ pub use question::ask;
 pub use retention::retention;
 pub use sessionize::sessionize;
 pub use summary::json_rows;
+
+/// The types of the options' fields. Durations, times, zones, shares and metrics are made with `"...".parse()`.
+pub mod spec {
+    pub use eventrail_spec::retention::{Bracket, CellName, Cohorts, Metric, RetentionKind, Tolerance};
+    pub use eventrail_spec::{
+        AggregatorOptions, Count, Duration, Entry, InputFormat, Moment, NamedQuestion, Period, Preset, Scope, Share,
+        Ties, TimeUnit, Weekday, Zone,
+    };
+}

@@ -80,6 +80,7 @@ impl Pattern {
     }
 
     /// The tree and the automaton, for people to read. The layout may change.
+    #[doc(hidden)]
     pub fn plan(&self) -> String {
         plan::describe(&self.tree, &self.nfa)
     }

@@ -50,11 +50,13 @@ pub struct Zone {
 }
 
 impl Zone {
+    #[doc(hidden)]
     pub fn rules(&self) -> &TimeZone {
         &self.rules
     }
 
     /// Places a clock time. One that a clock change repeats is the earlier; one that it skips moves on by the change.
+    #[doc(hidden)]
     pub fn place(&self, clock: DateTime) -> i64 {
         let beyond = if clock.year() < 0 { Timestamp::MIN } else { Timestamp::MAX };
         self.rules.to_ambiguous_timestamp(clock).compatible().unwrap_or(beyond).as_microsecond()
@@ -189,6 +191,7 @@ impl Span {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Period {
     #[default]
     Day,

@@ -111,6 +111,7 @@ pub fn view(outcome: &Outcome) -> Result<Option<String>> {
             Period::Day => "day",
             Period::Week => "week",
             Period::Month => "month",
+            _ => "period",
         },
         periods: whole_numbers(&table["period"]),
         sizes: whole_numbers(&table["size"]),

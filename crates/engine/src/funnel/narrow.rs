@@ -91,6 +91,7 @@ pub fn check_narrowing(options: &FunnelOptions, narrowing: &Narrowing) -> Result
 /// The rows of a funnel's `attempts` that one cell of its headline counted, in order of user and time.
 ///
 /// The outcome's [`crate::Destination`] must have asked for that table.
+#[doc(hidden)]
 pub fn narrow_attempts(outcome: &Outcome, narrowing: &Narrowing) -> Result<RecordBatch> {
     let unmade = || Fault::usage("table `attempts` was not made").help("ask `segment` for it in the destination");
     let table = outcome.folder.as_ref().ok_or_else(unmade)?.table(ATTEMPTS)?;

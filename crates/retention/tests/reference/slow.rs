@@ -10,6 +10,9 @@ use serde_json::{Value, json};
 
 use crate::{Log, Row};
 
+/// The date on which a user started, and those on which they were active.
+type History = (Option<Date>, BTreeSet<Date>);
+
 pub struct Slow<'a> {
     pub log: &'a Log,
     pub options: &'a RetentionOptions,
@@ -38,7 +41,7 @@ impl Slow<'_> {
         while match self.options.period.unwrap() {
             Period::Day => false,
             Period::Week => date.weekday().to_monday_zero_offset() != week_start,
-            Period::Month => date.day() != 1,
+            _ => date.day() != 1,
         } {
             date = date.yesterday().unwrap();
         }
@@ -49,7 +52,7 @@ impl Slow<'_> {
         match self.options.period.unwrap() {
             Period::Day => cohort + periods.days(),
             Period::Week => cohort + periods.weeks(),
-            Period::Month => cohort + periods.months(),
+            _ => cohort + periods.months(),
         }
     }
 
@@ -186,7 +189,7 @@ impl Slow<'_> {
     }
 
     /// Each group's users: the date of their first start, and their dates with a return event.
-    fn histories(&self) -> BTreeMap<Group, Vec<(Option<Date>, BTreeSet<Date>)>> {
+    fn histories(&self) -> BTreeMap<Group, Vec<History>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for rows in &self.log.users {
             let start = rows.iter().find(|row| is_one_of(&self.options.start, row));
