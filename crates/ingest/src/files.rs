@@ -7,12 +7,12 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use eventrail_spec::words::printable;
 use eventrail_spec::{Fault, Run};
 
 use crate::fingerprint::Fingerprint;
 use crate::handle::Handle;
 use crate::pipe::Pipe;
-use crate::words::printable;
 
 const STANDARD_INPUT: &str = "-";
 /// What Hive and Spark call the folder of rows whose key is null.

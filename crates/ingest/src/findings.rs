@@ -7,6 +7,7 @@ use anyhow::Result;
 use arrow::datatypes::DataType;
 use eventrail_schema::Receipt;
 use eventrail_spec::Fault;
+use eventrail_spec::words::{counted, excerpt, listed};
 
 use crate::Reading;
 use crate::limits::COLUMNS;
@@ -17,7 +18,6 @@ use crate::roles::{NamedBy, Role};
 use crate::rules::Rules;
 use crate::time::UNITS;
 use crate::typed::common_type;
-use crate::words::{counted, excerpt, listed};
 
 /// Where a column was first seen: its file, the first row of its block, and its place there.
 type Position = (usize, u64, usize);

@@ -31,7 +31,6 @@ mod tests;
 mod text;
 mod time;
 mod typed;
-mod words;
 
 pub use batch::{Batch, Properties, Reading, Reject, Request, Sink};
 pub use files::{fingerprint, list_files};

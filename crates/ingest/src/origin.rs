@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use arrow::array::{ArrayRef, StringArray};
+use eventrail_spec::words::{excerpt, listed, printable};
 use eventrail_spec::{Fault, Run, did_you_mean};
 
 use crate::Request;
@@ -15,7 +16,6 @@ use crate::presets::likely_preset;
 use crate::roles::{NamedBy, Role, Wanted};
 use crate::rules::Rules;
 use crate::time::Written;
-use crate::words::{excerpt, listed, printable};
 
 /// One pass over the files.
 pub struct Pass {

@@ -9,11 +9,11 @@ use arrow::array::{Array, ArrayRef, AsArray, StringViewBuilder, make_array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Fields};
 use eventrail_spec::Fault;
+use eventrail_spec::words::excerpt;
 
 use crate::TextColumn;
 use crate::json::{Flaw, TOO_DEEP, Value};
 use crate::limits::NESTING;
-use crate::words::excerpt;
 
 /// A column, and the way from it to a value inside.
 #[derive(Clone, Debug, PartialEq, Eq)]

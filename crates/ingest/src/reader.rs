@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
 use eventrail_schema::InputFile;
+use eventrail_spec::words::printable;
 use eventrail_spec::{Fault, Run, Source};
 
 use crate::files::{RawFile, find};
@@ -15,7 +16,6 @@ use crate::rules::Rules;
 use crate::schedule::{each_block, each_block_in_order};
 use crate::time::{ProvenOrder, Written};
 use crate::typed::Dictionaries;
-use crate::words::printable;
 use crate::{Reading, Request, Sink, to_text};
 
 /// Raw files that have been found, and can be read any number of times.

@@ -9,6 +9,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, StringArr
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{FilterBuilder, cast};
 use arrow::datatypes::{DataType, Float64Type};
+use eventrail_spec::words::excerpt;
 use eventrail_spec::{Fault, format_time};
 
 use crate::block::{BadRow, Block, constant};
@@ -16,7 +17,6 @@ use crate::roles::Role;
 use crate::text::joined;
 use crate::time::{ProvenOrder, TimeReader, Times};
 use crate::typed::{Dictionaries, stored_type};
-use crate::words::excerpt;
 use crate::{Batch, FieldPath, Reject, Sink, TextColumn, to_text};
 
 pub const NO_USER: &str = "no user";

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use encoding_rs::Encoding;
+use eventrail_spec::words::excerpt;
 use eventrail_spec::{Fault, Preset, SourceOptions, TimeUnit, Zone};
 
 use crate::formats::Delimiter;
 use crate::presets::{Vendor, vendor};
 use crate::roles::{NamedBy, Role, Wanted};
-use crate::words::excerpt;
 
 /// In place of a column's name: do without.
 const NONE: &str = "none";

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use arrow::array::{ArrayRef, RecordBatch, TimestampMicrosecondArray};
+use arrow::array::{ArrayRef, DictionaryArray, RecordBatch, TimestampMicrosecondArray, UInt32Array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, TimeUnit};
 
@@ -19,6 +19,11 @@ pub fn time_array(times: impl Into<TimestampMicrosecondArray>) -> ArrayRef {
 /// Text as codes into a dictionary, which is quick to write and to read. On disk it is plain text.
 pub fn coded_text_type() -> DataType {
     DataType::Dictionary(Box::new(DataType::UInt32), Box::new(DataType::Utf8))
+}
+
+/// A column of [`coded_text_type`].
+pub fn coded(codes: Vec<u32>, values: ArrayRef) -> Result<ArrayRef> {
+    Ok(Arc::new(DictionaryArray::try_new(UInt32Array::from(codes), values)?))
 }
 
 /// A column in the type that we document, whichever near type another writer gave it.

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::{ArrayRef, Int32Array, RecordBatch};
 use arrow::datatypes::SchemaRef;
-use eventrail_schema::columns::time_array;
+use eventrail_schema::columns::{coded, time_array};
 use eventrail_schema::events::{RESERVED, events_schema};
 use eventrail_timeline::{Facts, PropertyColumns, Timeline};
 
-use crate::ids::{Ids, coded};
+use crate::ids::Ids;
 use crate::{BATCH_BYTES, BATCH_ROWS, BatchSink, take};
 
 pub fn schema(facts: &Facts, has_assignments: bool) -> SchemaRef {
@@ -64,7 +64,7 @@ impl EventRows {
 
     pub fn take(&mut self) -> Result<RecordBatch> {
         let [ids, firsts] = self.ids.take()?;
-        let (times, names) = (time_array(take(&mut self.times)), coded(&mut self.names, self.all_names.clone())?);
+        let (times, names) = (time_array(take(&mut self.times)), coded(take(&mut self.names), self.all_names.clone())?);
         let mut columns = vec![ids, times, names, Arc::new(Int32Array::from(take(&mut self.sessions)))];
         columns.extend(self.properties.finish()?);
         columns.push(firsts);

@@ -3,15 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{
-    ArrayBuilder, ArrayRef, BooleanArray, BooleanBufferBuilder, DictionaryArray, StringBuilder, UInt32Array,
-};
+use arrow::array::{ArrayBuilder, ArrayRef, BooleanArray, BooleanBufferBuilder, StringBuilder};
+use eventrail_schema::columns::coded;
 
 use crate::take;
-
-pub fn coded(codes: &mut Vec<u32>, values: ArrayRef) -> Result<ArrayRef> {
-    Ok(Arc::new(DictionaryArray::try_new(UInt32Array::from(take(codes)), values)?))
-}
 
 pub struct Ids {
     values: StringBuilder,
@@ -41,7 +36,7 @@ impl Ids {
     }
 
     pub fn take(&mut self) -> Result<[ArrayRef; 2]> {
-        let ids = coded(&mut self.codes, Arc::new(self.values.finish()))?;
+        let ids = coded(take(&mut self.codes), Arc::new(self.values.finish()))?;
         Ok([ids, Arc::new(BooleanArray::from(self.firsts.finish()))])
     }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow::array::{ArrayRef, Int32Array, RecordBatch};
-use eventrail_schema::columns::time_array;
+use eventrail_schema::columns::{coded, time_array};
 use eventrail_schema::events::sessions_schema;
 use eventrail_timeline::{Facts, Timeline};
 
-use crate::ids::{Ids, coded};
+use crate::ids::Ids;
 use crate::{BATCH_BYTES, BATCH_ROWS, BatchSink, take};
 
 pub struct SessionRows {
@@ -58,8 +58,8 @@ impl SessionRows {
             time_array(take(&mut self.starts)),
             time_array(take(&mut self.ends)),
             integers(&mut self.events),
-            coded(&mut self.first_names, self.all_names.clone())?,
-            coded(&mut self.last_names, self.all_names.clone())?,
+            coded(take(&mut self.first_names), self.all_names.clone())?,
+            coded(take(&mut self.last_names), self.all_names.clone())?,
             firsts,
         ];
         Ok(RecordBatch::try_new(sessions_schema(), columns)?)

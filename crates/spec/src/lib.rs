@@ -19,6 +19,7 @@ mod run;
 mod selector;
 mod share;
 mod text_value;
+pub mod words;
 
 pub use calendar::{Calendar, DAY, Moment, Period, Span, Weekday, Zone, format_date, format_time};
 pub use condition::{Condition, Definition};

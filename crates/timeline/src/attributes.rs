@@ -10,11 +10,10 @@ use eventrail_ingest::{FieldPath, TextColumn, UserTable, read_table};
 use eventrail_schema::InputFile;
 use eventrail_schema::columns::free_name;
 use eventrail_schema::events::RESERVED;
+use eventrail_spec::words::counted;
 use eventrail_spec::{Fault, Run, StreamOptions, Zone};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-
-use crate::words::counted;
 
 pub struct Attributes {
     table: UserTable,

@@ -21,7 +21,6 @@ mod shuffle;
 mod tally;
 mod view;
 mod walker;
-mod words;
 
 pub use properties::PropertyColumns;
 pub use scan::{Extras, Scan};

@@ -176,6 +176,11 @@ impl Plan {
         self.picks_users() || self.max_user_events.is_some() || self.cut.is_some() || !self.filters.is_empty()
     }
 
+    /// Whether every row reaches the analyses as it is stored.
+    pub fn is_plain(&self) -> bool {
+        !self.narrows() && self.attributes.is_none()
+    }
+
     /// What rows' codes stand for, given all the input's names.
     pub fn coded_names<'a>(&'a self, all: &'a StringArray) -> &'a StringArray {
         self.selected.as_ref().unwrap_or(all)

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use arrow::array::{Array, StringArray};
 use eventrail_schema::Receipt;
+use eventrail_spec::words::{counted, listed};
 use eventrail_spec::{Fault, StreamOptions, did_you_mean};
 use hashbrown::HashSet;
 
 use crate::Needs;
 use crate::lane::Sightings;
 use crate::plan::Plan;
-use crate::words::{counted, some_of};
 
 const NO_USER: &str = "no user";
 
@@ -43,7 +43,7 @@ pub fn no_field(field: &str, columns: &[String]) -> Fault {
     let columns = || columns.iter().map(String::as_str);
     let all = match columns().len() {
         0 => "it has none beside the user, the time and `event`".into(),
-        _ => format!("its properties are {}", some_of(columns())),
+        _ => format!("its properties are {}", listed(columns())),
     };
     let help = did_you_mean(field, columns())
         .unwrap_or("name one of those; in a condition, text goes in 'single quotes'".into());
@@ -72,7 +72,7 @@ pub fn non_numbers(plan: &Plan) -> Option<String> {
     let tests = plan.definitions.iter().map(|(_, test)| test).chain(&plan.filters);
     let fields: BTreeSet<&str> = tests.flat_map(|test| test.condition.fields_with_non_numbers()).collect();
     (!fields.is_empty()).then(|| {
-        let fields = some_of(fields);
+        let fields = listed(fields);
         format!("Some values of {fields} are not numbers like 1234.5, and were null where a condition needed one.")
     })
 }

@@ -183,7 +183,7 @@ impl Scan {
             count,
             || Ok(Vec::new()),
             |done, _| {
-                let walker = walkers.lock().ok().and_then(|mut walkers| walkers.pop());
+                let walker = walkers.lock().unwrap_or_else(std::sync::PoisonError::into_inner).pop();
                 done.extend(walker.map(Walker::finish).transpose()?);
                 Ok(())
             },

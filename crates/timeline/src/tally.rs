@@ -1,8 +1,7 @@
 //! What a scan counts of the rows that reach it, and how the counts enter the receipt.
 
 use eventrail_schema::Receipt;
-
-use crate::words::counted;
+use eventrail_spec::words::counted;
 
 pub const BY_AS_OF: &str = "--as-of";
 

@@ -122,7 +122,7 @@ impl Values for NoValues {
 /// For a user larger than the budget the slices are a mapped spill file, so they can be read again in either direction.
 #[derive(Clone, Copy)]
 pub struct Timeline<'a> {
-    /// Empty unless needed, as are `names` and `sessions`.
+    /// May be empty unless needed, as may `names` and `sessions`.
     pub id: &'a str,
     pub times: &'a [i64],
     pub classes: &'a [u32],

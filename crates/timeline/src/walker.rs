@@ -66,7 +66,6 @@ pub struct Walker<'a> {
     event_names: &'a StringArray,
     verdicts: &'a [Option<bool>],
     lanes: Vec<Lane<'a>>,
-    /// Whether no row is filtered, and none is joined with attributes.
     is_plain: bool,
     kept: Buffer<u32>,
     tally: Tally,
@@ -80,7 +79,7 @@ impl<'a> Walker<'a> {
         verdicts: &'a [Option<bool>],
         lanes: Vec<Lane<'a>>,
     ) -> Self {
-        let is_plain = !plan.narrows() && plan.attributes.is_none();
+        let is_plain = plan.is_plain();
         Self { plan, event_names, verdicts, lanes, is_plain, kept: Buffer::new(budget), tally: Tally::default() }
     }
 

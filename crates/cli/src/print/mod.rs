@@ -14,8 +14,9 @@ use eventrail_spec::{Fault, Run};
 use eventrail_store::OrderedRows;
 
 pub use cell::shown;
+pub use eventrail_spec::words::{count, counted};
 pub use grid::{Align, Grid};
-pub use words::{bar, count, counted, percent, receipt_lines};
+pub use words::{bar, percent, receipt_lines};
 
 use crate::args::{Format, FormatArgs};
 

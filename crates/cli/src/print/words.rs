@@ -3,21 +3,7 @@
 use std::collections::BTreeMap;
 
 use eventrail_schema::Receipt;
-
-/// Such as `1,234,567`.
-pub fn count(number: impl Into<i128>) -> String {
-    let mut text = number.into().to_string();
-    let sign = usize::from(text.starts_with('-'));
-    for at in (sign + 1..text.len().saturating_sub(2)).rev().step_by(3) {
-        text.insert(at, ',');
-    }
-    text
-}
-
-/// Such as `1 user` or `2 users`.
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
-}
+use eventrail_spec::words::{count, counted};
 
 /// Such as `12.3%`, or `-` for null. Only none is `0.0%`, and only all is `100.0%`.
 pub fn percent(rate: Option<f64>) -> String {

@@ -1,6 +1,7 @@
 //! What an inspection suggests: the flags that the data seems to need, and a first question.
 
 use eventrail_spec::retention::RetentionOptions;
+use eventrail_spec::words::counted;
 use eventrail_spec::{FunnelOptions, Input, Question, format_date};
 
 use super::{DayKind, EventCount, Inspection};
@@ -11,10 +12,6 @@ const BOT_EVENTS: u64 = 1_000;
 const BOT_MULTIPLE: u64 = 100;
 const MOST_HOLES_NAMED: usize = 5;
 const FIRST_STEPS: usize = 3;
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 impl Inspection {
     /// A sentence or two for each thing that could mislead.

@@ -4,13 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{
-    ArrayRef, Date32Array, DictionaryArray, Float64Array, Int64Array, RecordBatch, StringArray, StringBuilder,
-    UInt32Array,
-};
+use arrow::array::{ArrayRef, Date32Array, Float64Array, Int64Array, RecordBatch, StringArray, StringBuilder};
 use arrow::datatypes::{DataType, Field, Schema};
 use eventrail_retention::{Activity, EventCount, Rules};
-use eventrail_schema::columns::{coded_text_type, free_name};
+use eventrail_schema::columns::{coded, coded_text_type, free_name};
 use eventrail_schema::events::{EVENT, USER_ID};
 use eventrail_schema::retention::{ACTIVITY, amount};
 use eventrail_spec::{Run, format_date};
@@ -33,10 +30,6 @@ pub fn table(output: &Output, rules: &Rules) -> Option<Table> {
         fields.push(Field::new(name, DataType::Float64, false));
     }
     output.table(ACTIVITY, Arc::new(Schema::new(fields)), &[USER_ID, DATE, EVENT])
-}
-
-fn coded(codes: Vec<u32>, values: ArrayRef) -> Result<ArrayRef> {
-    Ok(Arc::new(DictionaryArray::try_new(UInt32Array::from(codes), values)?))
 }
 
 /// Counts of events that wait to be written, with each user's id held once.

@@ -10,12 +10,12 @@ use anyhow::Result;
 use arrow::array::{ArrayRef, NullBufferBuilder, StringArray};
 use arrow::buffer::{Buffer, OffsetBuffer};
 use eventrail_spec::Fault;
+use eventrail_spec::words::excerpt;
 
 use super::{Stream, batch_rows};
 use crate::block::{BadRow, MALFORMED};
 use crate::limits::RECORD_BYTES;
 use crate::origin::Origin;
-use crate::words::excerpt;
 
 const CHUNK_BYTES: usize = 1 << 20;
 

@@ -10,6 +10,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type, TimeUnit as ArrowUnit};
+use eventrail_spec::words::excerpt;
 use eventrail_spec::{DAY, TimeUnit, Zone};
 use jiff::Timestamp;
 use jiff::fmt::strtime::BrokenDownTime;
@@ -18,7 +19,6 @@ use jiff::tz::Offset;
 use self::epoch::Epoch;
 pub use self::epoch::UNITS;
 pub use self::written::{DayOrder, Written};
-use crate::words::excerpt;
 use crate::{TextColumn, to_text};
 
 /// From the year 1 to the last day of 9999 that every zone can place.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use eventrail_spec::words::counted;
 use eventrail_spec::{Duration, format_time};
 use eventrail_timeline::{Facts, Timeline};
 
@@ -83,12 +84,8 @@ fn mark(number: usize, flow: &Flow, row: usize) -> String {
     }
 }
 
-fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
-
 fn verdict(pattern: &Pattern, [complete, incomplete]: [usize; 2], flows: usize) -> String {
-    let complete = counted(complete, "complete flow");
+    let complete = counted(complete as u64, "complete flow");
     if flows == 0 {
         let first = any_of(pattern, pattern.nfa.first_tests(pattern.nfa.start).collect(), false);
         let place = if pattern.nfa.is_anchored() { " on the first row" } else { "" };

@@ -4,19 +4,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow::array::{
-    ArrayRef, BooleanBuilder, DictionaryArray, Int32Array, Int64Array, RecordBatch, StringArray, StringBuilder,
+    ArrayRef, BooleanBuilder, Int32Array, Int64Array, RecordBatch, StringArray, StringBuilder,
     TimestampMicrosecondBuilder, UInt32Array,
 };
 use arrow::compute::take;
 use arrow::datatypes::SchemaRef;
 
 use super::{Attempt, Outcome, Shape, segment_fields};
-use crate::columns::time_array;
+use crate::columns::{coded, time_array};
 use crate::{Group, GroupColumn};
-
-fn coded(codes: Vec<u32>, values: ArrayRef) -> Result<ArrayRef> {
-    Ok(Arc::new(DictionaryArray::try_new(UInt32Array::from(codes), values)?))
-}
 
 /// The columns that both tables take from an attempt.
 #[derive(Default)]

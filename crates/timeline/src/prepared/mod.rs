@@ -60,8 +60,7 @@ impl Prepared {
 
         let has_assignments = schema.index_of(ASSIGNED).is_ok();
         plan.wants.times |= has_assignments;
-        let is_unfiltered = !plan.narrows() && plan.attributes.is_none();
-        plan.drops_unselected = is_unfiltered && plan.selected.is_some() && !plan.wants.every_row;
+        plan.drops_unselected = plan.is_plain() && plan.selected.is_some() && !plan.wants.every_row;
         let own = if !has_assignments && facts.sessions_by_gap && stream.filter.is_empty() && days::can_serve(plan) {
             Self { table: folder.table(SESSIONS)?, layout: None }
         } else {

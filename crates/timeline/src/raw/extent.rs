@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use eventrail_spec::words::counted;
 use eventrail_spec::{DAY, format_time};
-
-use crate::words::counted;
 
 /// A stretch is a little over six days, so no gap of [`FAR`] lies inside one.
 const STRETCH_BITS: u32 = 39;

@@ -13,6 +13,7 @@ use anyhow::Result;
 use arrow::array::StringArray;
 use eventrail_ingest::{Properties, Reader, Reading, Request};
 use eventrail_schema::events::{EventFacts, IDENTITIES, REJECTS, identities_schema, rejects_schema};
+use eventrail_spec::words::counted;
 use eventrail_spec::{Run, Source};
 use eventrail_store::Table;
 
@@ -29,7 +30,6 @@ use crate::scan::Found;
 use crate::shuffle::{Group, Shuffle};
 use crate::tally::Tally;
 use crate::walker::{UserRows, Walker};
-use crate::words::counted;
 use crate::{Extras, review};
 
 /// Another program's session number past this is an id, and is not kept.

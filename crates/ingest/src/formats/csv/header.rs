@@ -6,11 +6,11 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use eventrail_spec::Preset;
+use eventrail_spec::words::{counted, listed};
 
 use super::split::{Delimiter, Dialect};
 use crate::origin::Origin;
 use crate::presets::SNOWPLOW_COLUMNS;
-use crate::words::{counted, listed};
 
 /// How many rows are looked at, empty ones apart.
 const SAMPLE_ROWS: usize = 50;

@@ -6,6 +6,7 @@ mod split;
 use std::sync::Arc;
 
 use anyhow::Result;
+use eventrail_spec::words::counted;
 
 use self::header::Header;
 pub use self::split::Delimiter;
@@ -15,7 +16,6 @@ use super::{CELL_BYTES, Empty, Feed, Piece};
 use crate::block::{BadRow, Block, RowNumbers};
 use crate::origin::Origin;
 use crate::plan::Plan;
-use crate::words::counted;
 
 /// What the header says of the rows.
 struct Layout {

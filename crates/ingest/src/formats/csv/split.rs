@@ -7,9 +7,9 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use eventrail_spec::Fault;
+use eventrail_spec::words::excerpt;
 
 use crate::search::first_of;
-use crate::words::excerpt;
 
 /// An ASCII character; a space stands for any run of spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Users' text in our messages: short, and with no control characters.
+//! Numbers and users' text in our messages. Text is kept short, and has no control characters.
 
 const LONGEST: usize = 80;
 const MOST_LISTED: usize = 60;
@@ -30,7 +30,17 @@ pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     }
 }
 
-/// Such as "1 row" or "2 rows".
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// Such as `1,234,567`.
+pub fn count(number: impl Into<i128>) -> String {
+    let mut text = number.into().to_string();
+    let sign = usize::from(text.starts_with('-'));
+    for at in (sign + 1..text.len().saturating_sub(2)).rev().step_by(3) {
+        text.insert(at, ',');
+    }
+    text
+}
+
+/// Such as `1 user` or `2 users`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
