@@ -139,3 +139,43 @@ fn activity_has_a_folder_for_each_date() {
     let again = sandbox.run("retention out/activity --time date --format json").column("retained");
     assert_eq!(again, sandbox.run("retention log.csv --format json").column("retained"));
 }
+
+#[test]
+fn a_state_samples_a_table_of_users_as_one_run_does() {
+    let sandbox = Sandbox::new();
+    sandbox.run("eventrail demo demo --users 200").ok();
+    sandbox.run("sessionize demo/events --sample 20% -o few").ok();
+    let question = "--users demo/users.csv --users-time first_seen --period month --format json";
+    let whole = sandbox.run(&format!("retention demo/events --sample 20% {question}")).json();
+    for (state, input) in [("raw", "demo/events --sample 20%"), ("prepared", "few")] {
+        sandbox.run(&format!("retention {input} --state {state}")).ok();
+        assert_eq!(sandbox.run(&format!("retention --state {state} {question}")).fails(0, &["sample"]).json(), whole);
+    }
+    sandbox.run("retention demo/events --state all").ok();
+    sandbox.run("retention few --state all").fails(2, &["--sample", "every user"]);
+}
+
+#[test]
+fn a_state_refuses_times_of_assignment() {
+    let sandbox = sandbox();
+    sandbox.write("arms.csv", "user,since\nann,2025-01-02\n");
+    sandbox.run("sessionize log.csv --attributes arms.csv --attributes-time since -o prepared").ok();
+    sandbox.run("retention prepared --state state").fails(2, &["--attributes-time", "--users"]);
+}
+
+#[test]
+fn sketches_of_a_sample_say_so() {
+    let sandbox = sandbox();
+    sandbox.run("retention log.csv --sample 99% --approx -o sketched").ok();
+    for input in ["sketched", "sketched/sketches"] {
+        sandbox.run(&format!("retention {input}")).fails(0, &["a sample of 99%"]);
+    }
+}
+
+#[test]
+fn a_filter_that_leaves_listed_users_in_their_cohorts_warns() {
+    let sandbox = sandbox();
+    sandbox.write("users.csv", "user,time\nann,2025-01-01\nbob,2025-01-01\n");
+    let ran = sandbox.run(r#"retention log.csv --users users.csv --users-time time --where "os = 'ios'""#);
+    ran.fails(0, &["--where drops events and not users"]);
+}

@@ -12,6 +12,11 @@ pub struct Share {
 }
 
 impl Share {
+    #[doc(hidden)]
+    pub fn as_sample_warning(self) -> String {
+        format!("This is a sample of {self} of the users, and counts are not scaled up.")
+    }
+
     /// From 0 to 1.
     pub fn fraction(self) -> f64 {
         self.percent / 100.0

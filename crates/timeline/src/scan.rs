@@ -113,9 +113,8 @@ impl Scan {
         stream.as_of = found.as_of.map(Moment::at);
         found.receipt.as_of = found.as_of.map(format_time);
         if let Some(share) = stream.sample {
-            let warning = format!("This is a sample of {share} of the users, and counts are not scaled up.");
             found.receipt.warnings.retain(|earlier| !earlier.starts_with("This is a sample of"));
-            found.receipt.warnings.push(warning);
+            found.receipt.warnings.push(share.as_sample_warning());
         }
         if let Some(attributes) = &plan.attributes {
             found.inputs.push(attributes.input());

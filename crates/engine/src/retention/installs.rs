@@ -112,6 +112,11 @@ impl Installs {
         ];
         let counts = counts.into_iter().filter(|(_, count)| *count > 0);
         manifest.receipt.warnings.extend(counts.map(|(who, count)| format!("{who}: {count}; they are in no cohort")));
+        let filtered = &manifest.receipt.filtered;
+        for flag in ["--where", "--max-user-events"].into_iter().filter(|&flag| filtered.contains_key(flag)) {
+            let warning = format!("{flag} drops events and not users: all in {name} stay in their cohorts");
+            manifest.receipt.warnings.push(warning);
+        }
         let later = users(&|time| time.is_some_and(|time| time > self.as_of));
         manifest.receipt.notes.extend((later > 0).then(|| format!("users in {name} who start after --as-of: {later}")));
         manifest.inputs.push(self.fingerprint.clone());

@@ -14,8 +14,9 @@ use eventrail_schema::retention::{CELLS, CURVE, SKETCHES};
 use eventrail_schema::{GroupColumn, InputFile, Kind, Manifest, Stage};
 use eventrail_spec::flags::{flag_of, keys};
 use eventrail_spec::retention::RetentionOptions;
-use eventrail_spec::{Condition, Fault, Input, Moment, Run, format_time};
+use eventrail_spec::{Condition, Fault, Input, Moment, Run, Share, format_time};
 use eventrail_store::{Columns, Folder, StoredFile, disk};
+use serde::Deserialize;
 
 use super::results::{Folds, group_columns};
 use crate::{Destination, Outcome};
@@ -174,6 +175,14 @@ pub fn answer(
     (manifest.input, manifest.stream) = (serde_json::to_value(input)?, serde_json::to_value(stream)?);
     manifest.receipt.as_of = Some(format_time(basis.as_of));
     manifest.receipt.notes.push("the answer comes from stored sketches, and no event was read".into());
+    let paths = input.sources.iter().flat_map(|source| &source.paths).filter_map(|path| path.canonicalize().ok());
+    for folder in paths.filter_map(|path| Some(path.ancestors().take(3).find(|it| Folder::is_ours(it))?.to_owned())) {
+        let sample = Folder::open(&folder)?.manifest().and_then(|it| Share::deserialize(&it.stream["sample"]).ok());
+        if let Some(share) = sample.filter(|_| manifest.stream.get("sample").is_none()) {
+            manifest.receipt.warnings.push(share.as_sample_warning());
+            manifest.stream["sample"] = serde_json::to_value(share)?;
+        }
+    }
     for file in files.iter().filter(|_| output.is_kept()) {
         manifest
             .inputs

@@ -49,6 +49,10 @@ pub fn refuse_inexact(input: &Input, options: &RetentionOptions) -> Result<(), F
     })
 }
 
+fn stream_of(prepared: &Folder) -> Result<StreamOptions> {
+    Ok(prepared.manifest().map(|it| StreamOptions::deserialize(&it.stream)).transpose()?.unwrap_or_default())
+}
+
 /// As a user would type it.
 fn flag(key: &str, value: Option<&Value>) -> String {
     value.map_or_else(|| format!("no {}", flag_of(key)), |value| shell_line(&key_words(key, value)))
@@ -68,12 +72,27 @@ impl Fixed {
         Self { sources: input.sources.iter().map(|source| source.options.clone()).collect(), stream, question }
     }
 
-    /// For a new state, which takes the zone of prepared input as any stage does.
-    pub fn settled(mut self, prepared: Option<&Folder>) -> Self {
-        let inherited =
-            prepared.and_then(Folder::manifest).and_then(|it| Zone::deserialize(&it.stream["timezone"]).ok());
-        self.stream.timezone = Some(self.stream.timezone.or(inherited).unwrap_or_default());
-        self
+    /// For a new state, which takes the zone and the sample of prepared input as any stage does.
+    pub fn settled(mut self, prepared: Option<&Folder>) -> Result<Self> {
+        let inherited = prepared.map(stream_of).transpose()?.unwrap_or_default();
+        self.stream.timezone = Some(self.stream.timezone.or(inherited.timezone).unwrap_or_default());
+        self.stream.sample = self.stream.sample.or(inherited.sample);
+        Ok(self)
+    }
+
+    /// Refuses a prepared folder that was made with what the state cannot hold.
+    pub fn admit_prepared(&self, folder: &Folder) -> Result<()> {
+        let (stream, name) = (stream_of(folder)?, folder.path().display());
+        let refusal = |flag: &str| Fault::usage(format!("--state cannot take {name}, which was made with {flag}"));
+        if stream.attributes_time.is_some() {
+            let fault = refusal("--attributes-time").cause("a user's start may then lie inside a stored day");
+            return Err(fault.help("take starts from the table with --users, or run without --state").into());
+        }
+        if stream.sample.is_some() && self.stream.sample.is_none() {
+            let fault = refusal("--sample").cause("the state holds every user");
+            return Err(fault.help("sessionize it again without that flag, or build another state").into());
+        }
+        Ok(())
     }
 
     /// Refuses what a run gives and the state does not have. Returns a warning of what it left out.

@@ -141,6 +141,8 @@ impl Stored {
         options.order = order;
         let mut stream = StreamOptions::default();
         (stream.timezone, stream.as_of) = (Some(self.ledger.fixed.zone()), as_of.map(Moment::at));
+        // The rows are sampled already, but a table of users is not.
+        stream.sample = self.ledger.fixed.stream.sample;
         Ok(Input::joining(vec![Source::new(files.into_iter().map(|file| file.path), options)], stream))
     }
 }

@@ -141,11 +141,13 @@ pub fn update(run: &Run, input: &Input, options: &RetentionOptions, path: &Path)
         said.warnings.extend(ledger.fixed.admit(&given, &path.display().to_string())?);
         (Some(folder), ledger)
     } else if let Some(first) = pieces.first() {
-        (None, Ledger::new(given.settled(first.prepared.as_ref())))
+        (None, Ledger::new(given.settled(first.prepared.as_ref())?))
     } else {
         let fault = Fault::usage(format!("there is no state in {}, and no file to make one from", path.display()));
         return Err(fault.help("check the folder's name, or give the files of events").into());
     };
+
+    pieces.iter().filter_map(|it| it.prepared.as_ref()).try_for_each(|folder| ledger.fixed.admit_prepared(folder))?;
 
     let (files_before, parts_before) = (ledger.files.clone(), ledger.parts.len());
     forget(&options.forget, &mut ledger, &mut pieces, &mut said)?;
