@@ -125,3 +125,16 @@ fn inspect_prints_no_control_character_and_bears_an_empty_log() {
     sandbox.run("eventrail inspect empty.csv").fails(0, &["no events"]);
     assert_eq!(sandbox.run("eventrail inspect empty.csv --format json").column("first_time"), json!([null]));
 }
+
+#[test]
+fn prepared_input_says_where_it_cannot_answer_as_raw_files_do() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "user,time,event\nu,2025-03-01 01:00,a\nu,2025-03-03 12:00,b\nv,2025-03-01 01:00,b\n");
+    sandbox.run("sessionize log.csv --as-of 2025-03-02 -o cut").ok();
+    sandbox.run("segment cut --step a --max-user-events 1").fails(2, &["--max-user-events", "--as-of"]);
+    sandbox.run("retention cut --timezone America/New_York").fails(0, &["only the calendar", "in UTC"]);
+    sandbox.write("plans.csv", "user,plan\nu,pro\n");
+    for input in ["log.csv", "cut"] {
+        sandbox.run(&format!("segment {input} --step a --attributes plans.csv")).fails(0, &["no row for 1 user"]);
+    }
+}

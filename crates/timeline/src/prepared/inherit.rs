@@ -56,6 +56,10 @@ pub fn combine(given: &Input, manifest: &Manifest) -> Result<(StreamOptions, Str
         return Err(too_late(&format!("--max-user-events {new}"), format!("users with over {old} rows were left out")));
     }
     to_do.max_user_events.take_if(|new| Some(*new) == all.max_user_events);
+    let has_lost_rows = [BY_AS_OF, "--where"].iter().any(|&flag| manifest.receipt.filtered.contains_key(flag));
+    if to_do.max_user_events.is_some() && has_lost_rows {
+        return Err(too_late("--max-user-events", "it counts rows that --as-of or --where left out of the folder"));
+    }
     all.max_user_events = to_do.max_user_events.or(all.max_user_events);
     all.max_rejects = to_do.max_rejects.or(all.max_rejects);
 

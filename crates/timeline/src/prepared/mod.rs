@@ -68,6 +68,10 @@ impl Prepared {
         };
         let mut receipt = manifest.receipt.clone();
         receipt.notes.clear();
+        let placed_in = serde_json::from_value::<StreamOptions>(manifest.stream.clone())?.timezone.unwrap_or_default();
+        receipt.notes.extend((placed_in != plan.zone).then(|| {
+            format!("--timezone sets only the calendar here: sessionize placed times with no offset in {placed_in}.")
+        }));
         // It warned of the default, which no longer holds.
         receipt.warnings.retain(|warning| plan.cut.is_none() || !warning.starts_with("--as-of is"));
         let fingerprint = folder.fingerprint().context("a prepared folder has a manifest")?.into();

@@ -92,13 +92,14 @@ impl Raw {
         let budget = Budget::new(run);
         let by_user = Shuffle::new(&budget);
         let shuffles = Shuffles { by_event_id: by_user.sibling(), by_anonymous_id: by_user.sibling(), by_user };
+        let counts_all_users = !plan.filters.is_empty() || plan.attributes.is_some();
         let shared = Shared {
             plan,
             slots: Slots::new(order_columns, plan.fields.len()),
             names: Numbering::default(),
             properties: Numbering::default(),
             filters_early,
-            drops_unneeded: filters_early && !plan.wants.every_row && !plan.wants.sessions && plan.filters.is_empty(),
+            drops_unneeded: filters_early && !(plan.wants.every_row || plan.wants.sessions || counts_all_users),
             keeps_session_ids,
         };
         let new_router = || Router::new(&shuffles, has_cells);
