@@ -47,6 +47,10 @@ impl TextColumn {
         self.len() == 0
     }
 
+    pub fn has_values(&self) -> bool {
+        self.rows().null_count() < self.len()
+    }
+
     /// The array that has an entry for each row.
     fn rows(&self) -> &dyn Array {
         match self {

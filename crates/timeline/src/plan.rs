@@ -1,7 +1,11 @@
 //! The stream's options and every analysis's needs, resolved into what one scan must read and do.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use anyhow::Result;
 use arrow::array::StringArray;
+use eventrail_ingest::TextColumn;
 use eventrail_schema::hash::is_sampled;
 use eventrail_spec::{Condition, Definition, Fault, Run, StreamOptions, Zone};
 
@@ -42,6 +46,21 @@ pub struct Wants {
     pub from: Option<i64>,
 }
 
+/// For each field, whether any row has had a value.
+#[derive(Clone)]
+pub struct FieldsMet(Arc<[AtomicBool]>);
+
+impl FieldsMet {
+    pub fn note(&self, columns: &[Option<TextColumn>]) {
+        let filled = self.0.iter().zip(columns).filter(|(_, it)| it.as_ref().is_some_and(TextColumn::has_values));
+        filled.for_each(|(is_met, _)| is_met.store(true, Relaxed));
+    }
+
+    pub fn has(&self, field: usize) -> bool {
+        self.0[field].load(Relaxed)
+    }
+}
+
 pub struct Plan {
     pub zone: Zone,
     pub gap: i64,
@@ -56,6 +75,7 @@ pub struct Plan {
     pub attributes: Option<Attributes>,
     /// What is read from the events, as it was typed.
     pub fields: Vec<String>,
+    pub fields_met: FieldsMet,
     pub analyses: Vec<Asked>,
     pub wants: Wants,
     /// Where only selectors tell names apart: a null that stands for all the others, and then the names in them.
@@ -156,6 +176,7 @@ impl Plan {
             filters,
             definitions,
             attributes,
+            fields_met: FieldsMet(fields.iter().map(|_| AtomicBool::default()).collect()),
             fields,
             analyses,
             wants,

@@ -77,6 +77,13 @@ pub fn non_numbers(plan: &Plan) -> Option<String> {
     })
 }
 
+/// What lies inside a column is known only from its values, so a misspelt path can only be told by having none.
+pub fn empty_paths(plan: &Plan, needs: &Needs) -> Option<String> {
+    let unmet = (0..plan.fields.len()).filter(|&field| !plan.fields_met.has(field)).map(|field| &plan.fields[field]);
+    let paths: Vec<_> = unmet.filter(|field| field.contains('.') && !needs.partial).collect();
+    (!paths.is_empty()).then(|| format!("No row has a value at {}: check the path's spelling.", listed(paths)))
+}
+
 pub fn removed_events(needs: &Needs, threads: &[&Sightings]) -> Vec<String> {
     let is_removed = |it: usize| !threads.iter().any(|seen| seen[it].0) && threads.iter().any(|seen| seen[it].1);
     let removed = needs.selectors.iter().enumerate().filter(|(selector, _)| !needs.partial && is_removed(*selector));

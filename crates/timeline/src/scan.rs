@@ -194,6 +194,7 @@ impl Scan {
             let (mut receipt, seen) = (receipt.clone(), sightings.iter().map(|lanes| &lanes[index]));
             receipt.warnings.extend(review::unknown_events(plan, &asked.needs, names));
             receipt.warnings.extend(review::non_numbers(plan));
+            receipt.warnings.extend(review::empty_paths(plan, &asked.needs).filter(|_| receipt.rows_read > 0));
             receipt.warnings.extend(review::removed_events(&asked.needs, &seen.collect::<Vec<_>>()));
             receipt
         });

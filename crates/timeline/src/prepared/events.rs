@@ -14,7 +14,7 @@ use crate::Values;
 use crate::budget::Budget;
 use crate::buffer::Buffer;
 use crate::cells::{PackedValues, Packer, Slots, push_cell};
-use crate::plan::Plan;
+use crate::plan::{FieldsMet, Plan};
 use crate::walker::{UserRows, Walker};
 
 /// What is read from every file.
@@ -23,6 +23,7 @@ pub struct Layout {
     properties: Vec<String>,
     copies_properties: bool,
     fields: Vec<Option<FieldPath>>,
+    fields_met: FieldsMet,
     codes: HashMap<String, u32>,
     drops_unselected: bool,
     /// Each property's own index, for rows that were packed.
@@ -39,6 +40,7 @@ impl Layout {
         let read = properties.iter().enumerate().filter(|(index, _)| is_read(*index)).map(|(_, name)| name.as_str());
         Self {
             columns: fixed.chain(read).map(Into::into).collect(),
+            fields_met: plan.fields_met.clone(),
             codes: plan.codes(names),
             drops_unselected: plan.drops_unselected,
             property_indices: (0..properties.len()).collect(),
@@ -168,6 +170,7 @@ impl<'a> EventReader<'a> {
         let (layout, carried) = (self.carried.layout, &mut self.carried);
         let fixed = self.recoder.recode(batch, &layout.codes, layout.drops_unselected)?;
         let (ids, assigned, texts) = (Coded::of(batch, USER_ID)?, times(batch, ASSIGNED)?, &layout.texts(batch)?);
+        layout.fields_met.note(&texts.fields);
         each_stretch(batch, |stretch| {
             let (first, rows) = (stretch.rows.start, fixed.among(stretch.rows));
             if !rows.is_empty() {

@@ -160,6 +160,7 @@ impl Sink for Intake<'_> {
             Some(names) => self.names.number_rows(names, &mut self.numbers)?,
             None => self.numbers.resize(batch.times.len(), 0),
         }
+        self.shared.plan.fields_met.note(&batch.fields);
         self.filter(&batch);
         let columns = self.cell_columns(&batch)?;
         if batch.event_ids.is_none() && batch.anonymous_ids.is_none() {
