@@ -123,6 +123,10 @@ impl Moment {
         Self { date: clock.date(), time: Some(clock.time()), offset: Some(Offset::UTC) }
     }
 
+    pub(crate) fn start_in_utc(self) -> i64 {
+        self.start(&Zone { name: String::new(), rules: TimeZone::UTC })
+    }
+
     /// The time itself; of a bare date, the day's start.
     pub fn start(self, zone: &Zone) -> i64 {
         let clock = self.date.to_datetime(self.time.unwrap_or(Time::midnight()));

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::like::Like;
 use super::number::Number;
+use crate::Moment;
 
 pub(super) struct Row<'r, 'a> {
     pub event: &'r str,
@@ -94,7 +95,7 @@ impl Comparison {
     fn of_columns(self, left: &str, right: &str) -> bool {
         let is_order = !matches!(self, Self::Equal | Self::Unequal);
         let numbers = is_order.then(|| Number::read(left).zip(Number::read(right))).flatten();
-        self.accepts(numbers.map_or_else(|| left.cmp(right), |(left, right)| left.compare(right)))
+        self.accepts(numbers.map_or_else(|| order_of_texts(left, right), |(left, right)| left.compare(right)))
     }
 }
 
@@ -123,6 +124,18 @@ fn read_boolean(text: &str) -> Option<bool> {
     is_one_of(["true", "t", "1"]).then_some(true).or(is_one_of(["false", "f", "0"]).then_some(false))
 }
 
+/// A date or a time as ISO 8601 writes it; in UTC if it has no offset.
+fn read_time(text: &str) -> Option<i64> {
+    let has_dashes = matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, ..]);
+    Some(has_dashes.then(|| text.parse::<Moment>().ok())??.start_in_utc())
+}
+
+/// By their bytes, unless both are times, which have many spellings.
+fn order_of_texts(left: &str, right: &str) -> Ordering {
+    let times = read_time(right).and_then(|right| Some((read_time(left)?, right)));
+    times.map_or_else(|| left.cmp(right), |(left, right)| left.cmp(&right))
+}
+
 /// The elements of a JSON array, as text.
 fn elements(value: &str) -> Option<impl Iterator<Item = Option<Cow<'_, str>>>> {
     if !value.starts_with('[') {
@@ -141,7 +154,7 @@ impl Literal {
     fn order_of(&self, value: &str) -> Option<Ordering> {
         match self {
             Self::Null => None,
-            Self::Text(text) => Some(value.cmp(text)),
+            Self::Text(text) => Some(order_of_texts(value, text)),
             Self::Number(number) => Number::read(value).map(|value| value.compare(*number)),
             Self::Boolean(boolean) => read_boolean(value).map(|value| value.cmp(boolean)),
         }
@@ -168,7 +181,9 @@ impl Test {
                 all([low.order_of(value).map(Ordering::is_ge), high.order_of(value).map(Ordering::is_le)])
             }
             Self::In { texts, numbers, others } => {
-                let in_texts = Some(texts.binary_search_by(|text| text.as_str().cmp(value)).is_ok());
+                let is_same_time =
+                    || read_time(value).is_some_and(|time| texts.iter().any(|it| read_time(it) == Some(time)));
+                let in_texts = Some(texts.binary_search_by(|text| text.as_str().cmp(value)).is_ok() || is_same_time());
                 let is_listed = |value| numbers.binary_search_by(|number| number.compare(value)).is_ok();
                 let in_numbers = if numbers.is_empty() { Some(false) } else { Number::read(value).map(is_listed) };
                 let in_others = others.iter().map(|other| other.order_of(value).map(Ordering::is_eq));
