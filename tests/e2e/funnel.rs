@@ -203,3 +203,14 @@ fn the_terminal_funnel_has_bars_and_percentages() {
     assert_eq!(words[0], ["1", "a", "4", &"█".repeat(20), "100.0%"]);
     assert_eq!(words[1], ["2", "b", "1", "█████", "25.0%", "4.6%–69.9%", "25.0%", "3"]);
 }
+
+#[test]
+fn files_before_from_are_skipped_only_where_they_cannot_matter() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.csv", "user,time,event\nu,2025-01-01,a\n");
+    sandbox.write("new.csv", "user,time,event\nu,2025-02-01,a\nu,2025-02-02,b\n");
+    sandbox.shell("for it in old new; do sessionize $it.csv -o $it && cp $it/events/* $it.parquet; done").ok();
+    let funnel = "segment old.parquet new.parquet --step a --step b --from 2025-01-15 --format json";
+    assert_eq!(sandbox.run(funnel).fails(0, &["1 (--from)"]).column("count"), json!([1, 1]));
+    assert_eq!(sandbox.run(&format!("{funnel} --entry first")).column("count"), json!([0, 0]));
+}

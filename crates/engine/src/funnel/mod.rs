@@ -17,7 +17,7 @@ use eventrail_aggregate::funnel::Counts;
 use eventrail_schema::funnel::{ATTEMPTS, FUNNEL, SEGMENTS, Shape};
 use eventrail_schema::{Manifest, Stage};
 use eventrail_segment::{Funnel, Rules, Settled};
-use eventrail_spec::{Duration, FunnelOptions, Input, Run};
+use eventrail_spec::{Duration, Entry, FunnelOptions, Input, Run};
 use eventrail_store::Output;
 use eventrail_timeline::{Needs, Timeline, Visitor};
 
@@ -51,7 +51,10 @@ impl Analysis for Rules {
     fn needs(&self, output: &Output) -> Needs {
         let (attempts, segments) = (output.wants(ATTEMPTS), output.wants(SEGMENTS) && self.has_context());
         // The entry's properties serve `drivers`, which needs a context too.
-        Needs { ids: attempts || segments, properties: attempts && self.has_context(), ..self.needs(segments) }
+        let (ids, properties) = (attempts || segments, attempts && self.has_context());
+        // An attempt's id, and which entry is the first, depend on the entries before it.
+        let from = self.options().from.filter(|_| !ids && self.options().entry != Some(Entry::First));
+        Needs { ids, properties, from, ..self.needs(segments) }
     }
 
     fn start<'a>(&'a self, context: Context<'a>) -> Result<Box<dyn Running + 'a>> {
