@@ -186,3 +186,16 @@ fn a_bad_pattern_is_refused_before_any_input_is_read() {
     sandbox.run("match --pattern A").fails(2, &["INPUT"]);
     assert!(!sandbox.path("out").exists());
 }
+
+#[test]
+fn flows_are_printed_in_order_and_without_helper_columns() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "user,time,event\nu,2025-01-03,a\nu,2025-01-02,b\nu,2025-01-01,a\n");
+    for table in ["flows", "flow_events"] {
+        let rows =
+            sandbox.run(&format!("match log.csv --pattern 'a b' --incomplete --table {table} --format json")).json();
+        assert!(rows[0].as_object().unwrap().keys().all(|column| !column.starts_with('_')), "{rows:?}");
+    }
+    let flows = sandbox.run("match log.csv --pattern 'a b' --incomplete --table flows --format json");
+    assert_eq!(flows.column("complete"), serde_json::json!([true, false]));
+}

@@ -8,6 +8,8 @@ use anyhow::Result;
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
+use eventrail_schema::events::{ASSIGNED, FIRST};
+use eventrail_schema::flows::ROW;
 use eventrail_schema::hash::checksum;
 use eventrail_schema::{MANIFEST, Manifest};
 use eventrail_spec::{Fault, Run};
@@ -237,11 +239,13 @@ impl StoredTable {
 
     /// A stored batch with its columns in their documented order, and without the helpers.
     pub fn for_users(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        use eventrail_schema::events::{ASSIGNED, FIRST};
         let schema = batch.schema();
         let name = |index: usize| schema.field(index).name();
         let mut shown: Vec<usize> = (0..batch.num_columns()).collect();
-        shown.retain(|&index| ![FIRST, ASSIGNED].contains(&name(index).as_str()));
+        // Where it does not order the table, a column of that name is the user's own.
+        let is_helper =
+            |name: &String| [FIRST, ASSIGNED].contains(&&**name) || (name == ROW && self.order.contains(name));
+        shown.retain(|&index| !is_helper(name(index)));
         shown.sort_by_key(|&index| self.columns.iter().position(|column| column == name(index)));
         Ok(batch.project(&shown)?)
     }
