@@ -146,7 +146,11 @@ impl Drop for Console {
 }
 
 fn no_such_table(name: &str, tables: &[&str]) -> Fault {
-    let listed = format!("the tables are {}", tables.join(", "));
+    const OF_CONTEXT: [&str; 5] = ["segments", "event_counts", "paths", "patterns", "drivers"];
+    let mut listed = format!("the tables are {}", tables.join(", "));
+    if OF_CONTEXT.contains(&name) && tables.contains(&"funnel") {
+        listed += &format!("; `{name}` needs a funnel that was run with `segment --context all`");
+    }
     let help = did_you_mean(name, tables.iter().copied()).map_or(listed.clone(), |near| format!("{near} {listed}"));
     Fault::usage(format!("--table: there is no table `{name}`")).help(help)
 }

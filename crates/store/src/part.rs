@@ -6,12 +6,12 @@ use anyhow::Result;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
 use eventrail_schema::FileEntry;
-use eventrail_schema::events::{END, EVENT, FIRST, START, TIME};
+use eventrail_schema::events::{EVENT, FIRST};
 use eventrail_schema::hash::checksum;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
 
 use crate::Table;
@@ -19,8 +19,8 @@ use crate::disk::NewFile;
 
 const ROW_GROUP_ROWS: usize = 2 << 20;
 const PAGE_ROWS: usize = 64 << 10;
-/// Nearly every question decodes these. They are bit-packed already, so zstd would save little and cost much.
-const UNCOMPRESSED: [&str; 5] = [TIME, START, END, EVENT, FIRST];
+/// Nearly every question decodes these, and times. They are bit-packed already, so zstd would save little and cost much.
+const UNCOMPRESSED: [&str; 2] = [EVENT, FIRST];
 
 fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties> {
     let mut properties = WriterProperties::builder()
@@ -33,6 +33,9 @@ fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties
         .set_offset_index_disabled(true);
     for field in schema.fields() {
         let column = || ColumnPath::from(field.name().as_str());
+        if UNCOMPRESSED.contains(&field.name().as_str()) || matches!(field.data_type(), DataType::Timestamp(..)) {
+            properties = properties.set_column_compression(column(), Compression::UNCOMPRESSED);
+        }
         properties = match field.data_type() {
             DataType::Dictionary(..) => properties.set_column_dictionary_page_size_limit(column(), 16 << 20),
             DataType::Timestamp(..) | DataType::Date32 | DataType::Int32 | DataType::Int64 => properties
@@ -42,9 +45,7 @@ fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties
             _ => properties,
         };
     }
-    let uncompressed =
-        |it: WriterPropertiesBuilder, &name: &&str| it.set_column_compression(name.into(), Compression::UNCOMPRESSED);
-    Ok(UNCOMPRESSED.iter().fold(properties, uncompressed).build())
+    Ok(properties.build())
 }
 
 /// A file whose row groups are encoded in memory, summed, and then written.

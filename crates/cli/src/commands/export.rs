@@ -27,7 +27,7 @@ pub struct Args {
     /// The name in the rows' `analysis` column [default: the analysis's, or the folder's]
     #[arg(long, value_name = "ANALYSIS")]
     name: Option<String>,
-    /// Export only this table; repeatable [default: all]
+    /// Export only this table; repeatable. These analyses' earlier rows go from all tables [default: all]
     #[arg(long = "table", value_name = "NAME")]
     tables: Vec<String>,
     /// What the names of the database's tables start with
