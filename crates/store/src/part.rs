@@ -19,16 +19,19 @@ use crate::disk::NewFile;
 
 const ROW_GROUP_ROWS: usize = 2 << 20;
 const PAGE_ROWS: usize = 64 << 10;
+/// What the writer holds for a value until its page ends, which a row group's size leaves out.
+const OPEN_VALUE_BYTES: usize = 16;
 /// Nearly every question decodes these, and times. They are bit-packed already, so zstd would save little and cost much.
 const UNCOMPRESSED: [&str; 2] = [EVENT, FIRST];
 
 fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties> {
+    let page_rows = (row_group_bytes / OPEN_VALUE_BYTES / schema.fields().len().max(1)).clamp(1 << 10, PAGE_ROWS);
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
         .set_max_row_group_row_count(Some(ROW_GROUP_ROWS))
         .set_max_row_group_bytes(Some(row_group_bytes))
-        .set_data_page_row_count_limit(PAGE_ROWS)
-        .set_write_batch_size(8 << 10)
+        .set_data_page_row_count_limit(page_rows)
+        .set_write_batch_size(page_rows.min(8 << 10))
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true);
     for field in schema.fields() {
