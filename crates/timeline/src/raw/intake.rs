@@ -109,11 +109,14 @@ impl<'a> Intake<'a> {
         if let Some(calendar) = calendar {
             // A row says nothing new if an earlier one of its user has its day.
             let with_day = |&row: &u32| (times[row as usize], calendar.day_of(times[row as usize]));
-            let rows: Vec<(i64, i32)> = kept.iter().map(with_day).collect();
+            let mut rows: Vec<(i64, i32)> = kept.iter().map(with_day).collect();
             let mut news: Vec<u32> = (0..kept.len() as u32).collect();
             tally.events += retain(&mut news, |index| {
                 let link = links[index] as usize;
-                (link == index) | (rows[index].0 < rows[link].0) | (rows[index].1 != rows[link].1)
+                let is_news = (link == index) | (rows[index].0 < rows[link].0) | (rows[index].1 != rows[link].1);
+                // The next row is then held against the one that was kept, which it is less likely to precede.
+                rows[index] = rows[std::hint::select_unpredictable(is_news, index, link)];
+                is_news
             });
             for index in news.into_iter().map(|index| index as usize) {
                 router.by_user.push_after(&mut Placed::default(), false, users[index], (rows[index].0, 0), |_| {})?;
