@@ -39,7 +39,8 @@ def flatten(events: Path, out: Path) -> None:
     steps = ", ".join(f"'{step}'" for step in FLOW)
     name = f"CASE WHEN event IN ({steps}) THEN event ELSE 'action_' || (hash(user_id, ts) % 9995) END"
     query = f"COPY (SELECT * REPLACE ({name} AS event) FROM read_parquet($files)) TO 'events.parquet'"
-    script = "import duckdb, sys; duckdb.execute(sys.argv[1], {'files': sys.argv[2]})"
+    script = "import duckdb, sys; duckdb.execute('SET enable_progress_bar = false'); "
+    script += "duckdb.execute(sys.argv[1], {'files': sys.argv[2]})"
     out.mkdir()
     subprocess.run([sys.executable, "-c", script, query, str(events.resolve() / "*.parquet")], cwd=out, check=True)
 
