@@ -7,9 +7,9 @@
 #   [INPUT] --pipeline FILE [--name ANALYSIS] [--set NAME=VALUE]... -o FOLDER
 
 # The binaries' folder, with a closing slash; empty to use the PATH.
-BIN ?=
+BIN =
 # More flags for every stage that is not swapped, such as --threads 2.
-FLAGS ?=
+FLAGS =
 SESSIONIZE = $(BIN)sessionize
 SEGMENT = $(BIN)segment
 MATCH = $(BIN)match

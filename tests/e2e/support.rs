@@ -76,6 +76,10 @@ impl Sandbox {
         command.args(&words[1..]).current_dir(self.path("")).stdin(Stdio::null());
         command.env("PATH", format!("{}:{}", binaries().display(), std::env::var("PATH").unwrap()));
         command.env("TMPDIR", self.temp_dir()).env("LC_ALL", "C");
+        // `make test` would otherwise pass its own settings to the examples that run Make.
+        for variable in ["MAKEFLAGS", "MAKELEVEL", "BIN", "OUT"] {
+            command.env_remove(variable);
+        }
         command
     }
 
