@@ -10,8 +10,9 @@ use anyhow::Result;
 use eventrail_spec::Run;
 
 use super::Shuffle;
-use super::chunk::{Chunk, Row, Sealed, Sealer};
+use super::chunk::{Chunk, Row};
 use super::group::{Group, Sorter};
+use super::sealed::{Sealed, Sealer};
 use crate::buffer::Buffer;
 use crate::cells::Packer;
 use crate::order::StoredOrder;

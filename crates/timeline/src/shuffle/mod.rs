@@ -7,6 +7,7 @@ mod chunk;
 mod group;
 mod merge;
 mod scatter;
+mod sealed;
 
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicUsize;
@@ -16,10 +17,10 @@ use anyhow::Result;
 use eventrail_spec::Run;
 
 pub use self::chunk::MAX_CHUNK_ROWS;
-use self::chunk::Sealed;
 pub use self::group::Group;
 use self::group::Sorter;
 pub use self::scatter::{Placed, Scatter};
+use self::sealed::Sealed;
 use crate::budget::Budget;
 use crate::order::StoredOrder;
 

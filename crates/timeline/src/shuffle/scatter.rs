@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::chunk::{Chunk, MAX_CHUNK_ROWS, Sealer};
+use super::chunk::{Chunk, MAX_CHUNK_ROWS};
+use super::sealed::Sealer;
 use super::{PARTITIONS, Shuffle, hash, partition_of};
 
 const RECENT_KEYS: usize = 1 << 13;
