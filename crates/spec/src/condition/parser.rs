@@ -11,7 +11,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::like::Like;
 use super::number::Number;
 use super::tokens::{Mistake, tokens};
-use super::tree::{Comparison, Literal, Node, Subject, Test};
+use super::tree::{Comparison, Literal, Node, Subject, Test, read_time};
 
 const DEEPEST: usize = 64;
 const RESERVED: [Keyword; 8] = [
@@ -225,7 +225,9 @@ impl Parser {
         self.expect(&Token::RParen, "`,` or `)`")?;
         texts.sort();
         numbers.sort_by(|a, b| a.compare(*b));
-        Ok(Node::Test(left.into_subject(), Test::In { texts, numbers, others }))
+        let mut times: Vec<i64> = texts.iter().filter_map(|text| read_time(text)).collect();
+        times.sort_unstable();
+        Ok(Node::Test(left.into_subject(), Test::In { texts, times, numbers, others }))
     }
 
     fn range(&mut self, left: Operand) -> Result<Node, Mistake> {

@@ -47,9 +47,11 @@ pub(super) enum Literal {
 pub(super) enum Test {
     Compare(Comparison, Literal),
     Between(Literal, Literal),
-    /// The texts and the numbers are sorted.
+    /// The texts, the times and the numbers are sorted.
     In {
         texts: Vec<String>,
+        /// Of the texts that are times.
+        times: Vec<i64>,
         numbers: Vec<Number>,
         others: Vec<Literal>,
     },
@@ -125,7 +127,7 @@ fn read_boolean(text: &str) -> Option<bool> {
 }
 
 /// A date or a time as ISO 8601 writes it; in UTC if it has no offset.
-fn read_time(text: &str) -> Option<i64> {
+pub(super) fn read_time(text: &str) -> Option<i64> {
     let has_dashes = matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, ..]);
     Some(has_dashes.then(|| text.parse::<Moment>().ok())??.start_in_utc())
 }
@@ -180,9 +182,8 @@ impl Test {
             Self::Between(low, high) => {
                 all([low.order_of(value).map(Ordering::is_ge), high.order_of(value).map(Ordering::is_le)])
             }
-            Self::In { texts, numbers, others } => {
-                let is_same_time =
-                    || read_time(value).is_some_and(|time| texts.iter().any(|it| read_time(it) == Some(time)));
+            Self::In { texts, times, numbers, others } => {
+                let is_same_time = || read_time(value).is_some_and(|time| times.binary_search(&time).is_ok());
                 let in_texts = Some(texts.binary_search_by(|text| text.as_str().cmp(value)).is_ok() || is_same_time());
                 let is_listed = |value| numbers.binary_search_by(|number| number.compare(value)).is_ok();
                 let in_numbers = if numbers.is_empty() { Some(false) } else { Number::read(value).map(is_listed) };
