@@ -45,7 +45,7 @@ impl Server {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates);
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but the MySQL client already brings it")]
-        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
         Ok(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
     }
 
