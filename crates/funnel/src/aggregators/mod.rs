@@ -1,4 +1,7 @@
 //! The tables that `aggregate` makes from a funnel's attempts and segments.
+//!
+//! To add one, copy `segments.rs`, list it in `set.rs`, and give its brute-force answer in `tests/reference.rs`. It then
+//! runs in parallel, merges shards, answers to `--aggregators` and appears in `summary.json`.
 
 mod aggregator;
 mod drivers;
