@@ -40,6 +40,14 @@ impl Fault {
         Self::new(FaultKind::Interrupted, "interrupted")
     }
 
+    /// For what this build cannot do, since it lacks a Cargo feature.
+    #[doc(hidden)]
+    pub fn needs_feature(message: impl Into<String>, feature: &str) -> Self {
+        Self::usage(message)
+            .cause(format!("this build of Eventrail lacks the Cargo feature `{feature}`"))
+            .help("install one with every feature: cargo install --locked --path .")
+    }
+
     /// Words a caught panic as a fault of ours.
     #[doc(hidden)]
     pub fn from_panic(panic: &(dyn std::any::Any + Send)) -> Self {

@@ -1,13 +1,13 @@
 //! Connections to MySQL, PostgreSQL and SQLite, and a query's rows as Arrow.
 
+#![cfg_attr(not(feature = "databases"), allow(dead_code))]
+
 mod address;
-mod connect;
-mod mysql;
-mod postgres;
+#[cfg_attr(not(feature = "databases"), path = "no_drivers.rs")]
+mod drivers;
+mod faults;
 mod query;
-mod rows;
-mod sqlite;
 
 pub use address::{Address, Passwords, Server, is_database, resolved};
-pub use connect::cause_of;
+pub use faults::cause_of;
 pub use query::{Query, check_url};

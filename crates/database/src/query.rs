@@ -8,8 +8,8 @@ use eventrail_core::words::harmless;
 use percent_encoding::percent_decode_str;
 
 use crate::address::{Address, Passwords};
-use crate::connect::cause_of;
-use crate::{mysql, postgres, sqlite};
+use crate::drivers;
+use crate::faults::cause_of;
 
 pub struct Query {
     address: Address,
@@ -39,13 +39,7 @@ impl Query {
 
     /// Runs it where it can change nothing, and writes its rows as Arrow streams, one after another.
     pub fn copy(&self, out: &mut dyn Write) -> Result<(), Fault> {
-        let (sql, cannot) = (&self.sql, |error| self.address.cannot_connect(&error));
-        let copied = match &self.address {
-            Address::Sqlite(path) => sqlite::copy(&sqlite::open(path).map_err(cannot)?, sql, out),
-            Address::Postgres(server) => postgres::copy(&mut server.postgres().map_err(cannot)?, sql, out),
-            Address::MySql(server) => mysql::copy(&mut server.mysql().map_err(cannot)?, sql, out),
-        };
-        copied.map_err(|error| {
+        drivers::copy(&self.address, &self.sql, out)?.map_err(|error| {
             Fault::data(format!("cannot read {self}"))
                 .cause(harmless(&cause_of(&error).replace('\n', " ")))
                 .help("check the table's name or the query, which must be one SELECT, and this user's rights")

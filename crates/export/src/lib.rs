@@ -3,17 +3,18 @@
 //! Analyses share one database table for each of our tables, and each row names its analysis. So an analysis's name is
 //! a value and never SQL, and a rerun replaces just its own rows, in one transaction.
 
+#![cfg_attr(not(feature = "databases"), allow(dead_code))]
+
 mod analyses;
 mod catalog;
 mod cells;
 mod columns;
 mod copy;
 mod database;
-mod mysql;
+#[cfg_attr(not(feature = "databases"), path = "no_drivers.rs")]
+mod drivers;
 mod non_finite;
-mod postgres;
 mod replace;
-mod sqlite;
 
 pub use analyses::ExportOptions;
 pub use eventrail_database::{Address, Passwords};

@@ -11,9 +11,7 @@ use crate::catalog::{CATALOG, Catalog};
 use crate::columns::table_name;
 use crate::copy::Placed;
 use crate::database::Database;
-use crate::mysql::MySql;
-use crate::postgres::Postgres;
-use crate::sqlite::Sqlite;
+use crate::drivers::connect;
 
 /// One table of one analysis, as it now stands in the database.
 pub struct Exported {
@@ -44,18 +42,6 @@ pub fn export(run: &Run, folders: &[PathBuf], address: &Address, options: &Expor
             .help("it holds either all the earlier rows or all the new ones: export again")
     })?;
     Ok(exported)
-}
-
-fn connect(address: &Address) -> Result<Box<dyn Database>, Fault> {
-    fn boxed(database: impl Database + 'static) -> Box<dyn Database> {
-        Box::new(database)
-    }
-    let database = match address {
-        Address::Sqlite(path) => Sqlite::open(path).map(boxed),
-        Address::Postgres(server) => Postgres::connect(server).map(boxed),
-        Address::MySql(server) => MySql::connect(server).map(boxed),
-    };
-    database.map_err(|error| address.cannot_connect(&error))
 }
 
 /// Does all but commit. `asked` has the tables to which the export is narrowed, if it is.

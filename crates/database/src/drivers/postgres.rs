@@ -7,7 +7,7 @@ use postgres::Client;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{Kind as Shape, Type};
 
-use crate::rows::{Kind, Rows};
+use super::rows::{Kind, Rows};
 
 pub fn copy(client: &mut Client, sql: &str, out: &mut dyn Write) -> Result<()> {
     let mut transaction = client.build_transaction().read_only(true).start()?;

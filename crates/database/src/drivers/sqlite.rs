@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::rows::{Kind, Rows};
+use super::rows::{Kind, Rows};
 
 pub fn open(path: &Path) -> Result<Connection> {
     // An absolute path is never taken for `:memory:`.

@@ -7,7 +7,7 @@ use mysql::consts::ColumnType::{self, *};
 use mysql::prelude::Queryable;
 use mysql::{Conn, Value};
 
-use crate::rows::{Kind, Rows};
+use super::rows::{Kind, Rows};
 
 pub fn copy(connection: &mut Conn, sql: &str, out: &mut dyn Write) -> Result<()> {
     connection.query_drop("SET time_zone = '+00:00'; SET SESSION TRANSACTION READ ONLY")?;

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use eventrail_core::Fault;
 use mysql::prelude::Queryable;
 use mysql::{Conn, OptsBuilder, SslOpts};
 use postgres::config::SslMode;
@@ -14,7 +13,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::address::{Address, Server};
+use crate::address::Server;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// After this long a silence, the system asks whether the server is still there. Its own default is hours, or never.
@@ -65,23 +64,4 @@ impl Server {
         connection.query_drop("SET NAMES utf8mb4")?;
         Ok(connection)
     }
-}
-
-impl Address {
-    pub fn cannot_connect(&self, error: &anyhow::Error) -> Fault {
-        let of_server =
-            |variable| format!("check the URL and {variable}; for TLS, see sslmode and sslrootcert in export's --help");
-        Fault::data(format!("cannot connect to {self}")).cause(cause_of(error)).help(match self {
-            Self::Sqlite(_) => "check its path".into(),
-            Self::Postgres(_) => of_server("PGPASSWORD"),
-            Self::MySql(_) => of_server("MYSQL_PWD"),
-        })
-    }
-}
-
-/// The links of an error's chain, less those that only repeat the one before.
-pub fn cause_of(error: &anyhow::Error) -> String {
-    let mut links: Vec<String> = error.chain().map(ToString::to_string).collect();
-    links.dedup_by(|next, earlier| earlier.contains(next.as_str()));
-    links.join(": ")
 }
