@@ -29,6 +29,7 @@ mod resolve;
 mod review;
 mod scan;
 mod sessionize;
+mod sessions;
 mod sharding;
 mod shuffle;
 mod sieve;

@@ -61,7 +61,7 @@ pub fn hand_over(block: Block, carried: &mut Carried, walker: &mut Walker<'_>) -
 /// One thread's.
 pub struct EventReader<'a> {
     course: Course<'a>,
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     all_names: &'a StringArray,
     pub sieve: Sieve<'a>,
     dictionaries: std::cell::RefCell<Dictionaries>,
@@ -77,14 +77,24 @@ impl<'a> EventReader<'a> {
     }
 
     pub fn read(&mut self, run: &Run, file: &StoredFile, walker: &mut Walker<'_>) -> Result<()> {
-        let (columns, mut carried) =
-            (Vec::from_iter(self.layout.columns.iter().map(String::as_str)), Carried::new(self.course.budget));
+        let mut carried = Carried::new(self.course.budget);
+        self.each_block(run, file, |block| hand_over(block, &mut carried, walker))?;
+        carried.take().map_or(Ok(()), |user| walker.walk(user))
+    }
+
+    /// Sifts each batch into a block, whose users are the stretches of [`bounds`].
+    pub fn each_block(
+        &mut self,
+        run: &Run,
+        file: &StoredFile,
+        mut each: impl FnMut(Block) -> Result<()>,
+    ) -> Result<()> {
+        let columns = Vec::from_iter(self.layout.columns.iter().map(String::as_str));
         file.read_with_codes(Columns { only: Some(&columns), coded: &columns }, &columns, |batch, coded| {
             run.check()?;
             run.progress.advance(batch.num_rows() as u64);
-            hand_over(self.block(&batch, coded)?, &mut carried, walker)
-        })?;
-        carried.take().map_or(Ok(()), |user| walker.walk(user))
+            each(self.block(&batch, coded)?)
+        })
     }
 
     /// The walker cannot count users whose rows it is spared.

@@ -1,7 +1,7 @@
 //! A folder that `sessionize` wrote, whose files hold whole users in stored order and are simply streamed.
 
 mod days;
-mod events;
+pub mod events;
 mod inherit;
 
 use std::path::Path;

@@ -84,7 +84,7 @@ impl StoredOrder {
 }
 
 /// Numbers by value, and after them other text, in which each run of digits is a number.
-fn digits_as_numbers(a: &str, b: &str) -> Ordering {
+pub fn digits_as_numbers(a: &str, b: &str) -> Ordering {
     match (number(a), number(b)) {
         (Some(a), Some(b)) => a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)),
         (None, None) => runs(a).cmp(runs(b)),

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::buffer::ScalarBuffer;
 use eventrail_core::{Column, Value, Values};
-use hashbrown::HashMap;
 
 use super::marks::Marks;
 use super::order::StoredOrder;
@@ -14,21 +12,12 @@ use crate::budget::Budget;
 use crate::buffer::Buffer;
 use crate::cells::{Cells, EVENT_ID, SESSION};
 use crate::plan::Plan;
+use crate::sessions::Sessions;
 use crate::shuffle::{Grouped, Row};
 
 /// A block ends with the user who takes it past so many rows, or so many bytes of values and their starts.
 const BLOCK_ROWS: usize = 32 << 10;
 const BLOCK_BYTES: usize = 4 << 20;
-/// Another program's session number past this is an id, and is not kept.
-const MAX_KEPT_SESSION: u32 = 1 << 30;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Sessions {
-    ByGap,
-    ById,
-    /// By id, where the ids are another program's session numbers.
-    Numbered,
-}
 
 /// What is done with the users who have a tie that only their properties can settle.
 #[derive(Clone, Copy)]
@@ -166,7 +155,7 @@ impl Former<'_> {
             session_ids = columns.pop().filter(|_| has_ids);
         }
         if wants.sessions {
-            block.sessions = self.number_sessions(&block, session_ids.as_ref())?;
+            block.sessions = self.sessions.number(&block, session_ids.as_ref(), self.plan.gap, budget)?;
         }
         Ok(block)
     }
@@ -201,42 +190,6 @@ impl Former<'_> {
             if is_plain { Column::plain(values) } else { Column::coded(codes.clone(), Arc::new(values)) }
         };
         Ok(starts.into_iter().map(column).collect())
-    }
-
-    fn number_sessions(&self, block: &Block, ids: Option<&Column>) -> Result<ScalarBuffer<u32>> {
-        let (mut all, gap, mut known) = (Buffer::new(self.budget), self.plan.gap, HashMap::<Value<'_>, u32>::new());
-        let sessions = all.room(block.rows())?;
-        for rows in block.ranges() {
-            let (times, sessions, mut count) = (&block.times[rows.clone()], &mut sessions[rows.clone()], 0);
-            let Some(ids) = ids else {
-                let mut before = times[0];
-                for (session, &time) in sessions.iter_mut().zip(times) {
-                    count += u32::from(time - std::mem::replace(&mut before, time) > gap);
-                    *session = count + 1;
-                }
-                continue;
-            };
-            let given = |row| ids.text(row)?.parse().ok().filter(|&number| number < MAX_KEPT_SESSION);
-            if self.sessions == Sessions::Numbered && rows.clone().all(|row| given(row).is_some()) {
-                sessions.iter_mut().zip(rows).for_each(|(session, row)| *session = given(row).unwrap_or(0));
-                continue;
-            }
-            known.clear();
-            known.shrink_to(64);
-            for (index, id) in rows.map(|row| ids.get(row)).enumerate() {
-                let mut next = || {
-                    count += 1;
-                    count
-                };
-                sessions[index] = match id {
-                    // For a row that has no id, only the gap can tell.
-                    Value::Null if index > 0 && times[index] - times[index - 1] <= gap => sessions[index - 1],
-                    Value::Null => next(),
-                    id => *known.entry(id).or_insert_with(next),
-                };
-            }
-        }
-        Ok(all.take())
     }
 }
 
