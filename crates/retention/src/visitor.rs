@@ -149,11 +149,8 @@ impl ActivityWriter {
         is_wanted: impl Fn(i32) -> bool,
     ) -> Result<()> {
         for (day, &date) in days.numbers().iter().enumerate().filter(|(_, date)| is_wanted(**date)) {
-            self.rows.add(date, |rows| {
-                let mut bytes = 0;
-                self.activity
-                    .count(user, weights, days.rows(day), |it| bytes += rows.push(user.id, it.name, it.count, it.sums));
-                bytes
+            self.rows.add(user.id, date, |rows| {
+                self.activity.count(user, weights, days.rows(day), |it| rows.push(it.name, it.count, it.sums));
             })?;
         }
         Ok(())

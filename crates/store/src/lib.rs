@@ -20,7 +20,7 @@ pub mod unix;
 
 pub use claim::replace_file;
 pub use folder::Folder;
-pub use open_file::varied_text;
+pub use open_file::{hashes, text_in_runs, varied_text};
 pub use ordered::OrderedRows;
 pub use output::Output;
 pub use pin::Pin;

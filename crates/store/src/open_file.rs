@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
+use eventrail_core::arrays::coded_text_type;
 use eventrail_schema::FileEntry;
 use eventrail_schema::events::{EVENT, FIRST, TIME, is_helper};
 use eventrail_schema::hash::checksum;
@@ -30,11 +31,29 @@ const PAGE_HEADER_BYTES: usize = 1 << 10;
 /// Nearly every question decodes these, and times. They are bit-packed already, so zstd would save little and cost much.
 const UNCOMPRESSED: [&str; 2] = [EVENT, FIRST];
 
+/// The key in a field's metadata of what its writer knows of its values, and what that may be.
+const HINT: &str = "hint";
 const VARIED: &str = "varied";
+const IN_RUNS: &str = "in runs";
+const HASHES: &str = "hashes";
+
+fn hinted(field: Field, hint: &str) -> Field {
+    field.with_metadata([(HINT.to_owned(), hint.to_owned())])
+}
 
 /// A column of text whose values seldom repeat, so that a dictionary is not worth trying.
 pub fn varied_text(name: &str) -> Field {
-    Field::new(name, DataType::Utf8, true).with_metadata([(VARIED.to_owned(), String::new())])
+    hinted(Field::new(name, DataType::Utf8, true), VARIED)
+}
+
+/// A column of coded text in which a value fills a few rows together, and does not come again.
+pub fn text_in_runs(name: &str) -> Field {
+    hinted(Field::new(name, coded_text_type(), true), IN_RUNS)
+}
+
+/// A column of integers that nothing can make smaller.
+pub fn hashes(name: &str) -> Field {
+    hinted(Field::new(name, DataType::Int64, false), HASHES)
 }
 
 fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties> {
@@ -64,11 +83,18 @@ fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties
         if UNCOMPRESSED.contains(&field.name().as_str()) || matches!(field.data_type(), DataType::Timestamp(..)) {
             properties = properties.set_column_compression(column(), Compression::UNCOMPRESSED);
         }
+        if let Some(hint) = field.metadata().get(HINT) {
+            properties = properties.set_column_dictionary_enabled(column(), false);
+            // With each length before its id, zstd stops at a false match in every id, and takes five times as long.
+            properties = match hint.as_str() {
+                VARIED => properties.set_column_encoding(column(), Encoding::DELTA_LENGTH_BYTE_ARRAY),
+                IN_RUNS => properties.set_column_encoding(column(), Encoding::DELTA_BYTE_ARRAY),
+                _ => properties.set_column_compression(column(), Compression::UNCOMPRESSED),
+            };
+            continue;
+        }
         properties = match field.data_type() {
             DataType::Dictionary(..) => properties.set_column_dictionary_page_size_limit(column(), 16 << 20),
-            DataType::Utf8 if field.metadata().contains_key(VARIED) => {
-                properties.set_column_dictionary_enabled(column(), false)
-            }
             DataType::Timestamp(..) if is_events && field.name() == TIME => properties
                 .set_column_dictionary_enabled(column(), false)
                 .set_column_statistics_enabled(column(), EnabledStatistics::Chunk),

@@ -10,7 +10,7 @@ use eventrail_core::arrays::{coded, coded_text_type, free_name};
 use eventrail_core::{Run, format_date};
 use eventrail_schema::events::{EVENT, USER_ID};
 use eventrail_stage::Metric;
-use eventrail_store::{Output, Table, varied_text};
+use eventrail_store::{Output, Table, text_in_runs};
 use hashbrown::HashMap;
 
 use crate::layout::adds_up;
@@ -21,7 +21,7 @@ const DATE: &str = "date";
 /// Begins the table, if it is wanted.
 pub fn table(output: &Output, metrics: &[Metric]) -> Option<Table> {
     let fixed = [(DATE, DataType::Date32), (EVENT, coded_text_type()), ("count", DataType::Int64)];
-    let mut fields = vec![varied_text(USER_ID)];
+    let mut fields = vec![text_in_runs(USER_ID)];
     fields.extend(fixed.map(|(name, data_type)| Field::new(name, data_type, false)));
     for metric in metrics.iter().filter(|metric| adds_up(metric)) {
         let name = free_name(&metric.name, |name| fields.iter().any(|field| field.name() == name));
@@ -33,6 +33,8 @@ pub fn table(output: &Output, metrics: &[Metric]) -> Option<Table> {
 /// One date's rows.
 pub struct DateRows {
     users: StringBuilder,
+    /// Where each user's rows begin.
+    starts: Vec<u32>,
     names: Vec<u32>,
     counts: Vec<i64>,
     /// Each row's sums follow one another.
@@ -40,14 +42,15 @@ pub struct DateRows {
 }
 
 impl DateRows {
-    /// Returns about how many bytes it took.
     #[inline]
-    pub fn push(&mut self, user: &str, name: u32, count: i64, sums: &[Amount]) -> usize {
-        self.users.append_value(user);
+    pub fn push(&mut self, name: u32, count: i64, sums: &[Amount]) {
         self.names.push(name);
         self.counts.push(count);
         self.sums.extend(sums.iter().copied().map(amount::to_f64));
-        16 + user.len() + 8 * sums.len()
+    }
+
+    fn bytes(&self) -> usize {
+        self.users.values_slice().len() + 8 * self.starts.len() + 12 * self.names.len() + 8 * self.sums.len()
     }
 }
 
@@ -62,25 +65,35 @@ pub struct ActivityRows {
 
 impl ActivityRows {
     pub fn new(run: &Run, table: Table, names: &Arc<StringArray>) -> Self {
-        let budget = (run.memory / run.threads / 16).clamp(1 << 20, 256 << 20);
+        let budget = (run.memory / run.threads / 16).clamp(1 << 20, 64 << 20);
         Self { table, names: names.clone(), dates: HashMap::new(), bytes: 0, budget }
     }
 
-    /// `fill` says how many bytes it added.
+    /// `fill` pushes all of a user's rows of that date.
     #[inline]
-    pub fn add(&mut self, date: i32, fill: impl FnOnce(&mut DateRows) -> usize) -> Result<()> {
-        let new =
-            || DateRows { users: StringBuilder::with_capacity(0, 0), names: vec![], counts: vec![], sums: vec![] };
-        self.bytes += fill(self.dates.entry(date).or_insert_with(new));
+    pub fn add(&mut self, user: &str, date: i32, fill: impl FnOnce(&mut DateRows)) -> Result<()> {
+        let rows = self.dates.entry(date).or_insert_with(|| {
+            let (starts, names, counts, sums) = Default::default();
+            DateRows { users: StringBuilder::with_capacity(0, 0), starts, names, counts, sums }
+        });
+        let before = rows.bytes();
+        rows.users.append_value(user);
+        rows.starts.push(rows.names.len() as u32);
+        fill(rows);
+        self.bytes += rows.bytes() - before;
         if self.bytes > self.budget { self.flush() } else { Ok(()) }
     }
 
     pub fn flush(&mut self) -> Result<()> {
         self.bytes = 0;
-        for (date, DateRows { mut users, names, counts, sums }) in self.dates.drain() {
+        for (date, DateRows { mut users, starts, names, counts, sums }) in self.dates.drain() {
             let (rows, metrics) = (names.len(), sums.len() / names.len().max(1));
+            let mut user_codes = Vec::with_capacity(rows);
+            for (&end, code) in starts[1..].iter().chain([&(rows as u32)]).zip(0..) {
+                user_codes.resize(end as usize, code);
+            }
             let mut columns: Vec<ArrayRef> = vec![
-                Arc::new(users.finish()),
+                coded(user_codes, Arc::new(users.finish()))?,
                 Arc::new(Date32Array::from_value(date, rows)),
                 coded(names, self.names.clone())?,
                 Arc::new(Int64Array::from(counts)),
