@@ -27,11 +27,13 @@ impl Layout {
         self.labels.len()
     }
 
+    #[inline]
     pub fn is_required(&self, step: usize) -> bool {
         (1..=self.steps()).contains(&step) && !self.optional.contains(&step)
     }
 
     /// The nearest required step before this one, or 0.
+    #[inline]
     pub fn before(&self, step: usize) -> usize {
         (1..step).rev().find(|&earlier| self.is_required(earlier)).unwrap_or(0)
     }
@@ -42,6 +44,7 @@ impl Layout {
     }
 
     /// Whether two of a unit's groups can turn out to be one: under `--top`, or where shards spell a value differently.
+    #[inline]
     pub fn may_merge(&self) -> bool {
         self.shape.by > 0
     }

@@ -21,6 +21,7 @@ pub struct Distribution {
     buckets: Vec<u64>,
 }
 
+#[inline]
 fn bucket_of(value: u64) -> usize {
     let shift = (value | 1).ilog2().saturating_sub(PRECISION);
     ((shift as usize) << PRECISION) + (value >> shift) as usize
@@ -31,6 +32,7 @@ fn middle_of(bucket: usize) -> u64 {
     (((bucket - (shift << PRECISION)) as u64) << shift) + ((1 << shift) >> 1)
 }
 
+#[inline]
 fn add_at(counts: &mut Vec<u64>, index: usize, count: u64) {
     if index >= counts.len() {
         counts.resize(index + 1, 0);
@@ -51,6 +53,9 @@ impl Distribution {
         self.sum += u128::from(value);
         self.min = self.min.min(value);
         self.max = self.max.max(value);
+        if !self.is_exact() && self.values.is_empty() {
+            return add_at(&mut self.buckets, bucket_of(value), 1);
+        }
         self.values.push(value);
         if !self.is_exact() {
             self.count_values();

@@ -96,14 +96,14 @@ impl Aggregator for Durations {
         let Some(first) = times[0].filter(|_| self.ranks.contains(&rank)) else { return };
         counts.resize_with(self.ranks.len(), Vec::new);
         let own = &mut counts[rank - self.ranks.start];
-        for step in 2..=times.len() {
-            let Some((time, before)) = times[step - 1].and_then(|it| Some((it, times[setup.layout.before(step) - 1]?)))
-            else {
-                continue;
-            };
-            own.reserve_exact((step - 1).saturating_sub(own.len()));
-            own.resize_with(own.len().max(step - 1), Times::default);
-            let (Times { spreads, bins }, taken) = (&mut own[step - 2], time.abs_diff(before));
+        let reached = times.iter().rposition(Option::is_some).unwrap_or(0);
+        if own.len() < reached {
+            own.reserve_exact(reached - own.len());
+            own.resize_with(reached, Times::default);
+        }
+        for (Times { spreads, bins }, step) in own.iter_mut().zip(2..=reached + 1) {
+            let Some((time, before)) = times[step - 1].zip(times[setup.layout.before(step) - 1]) else { continue };
+            let taken = time.abs_diff(before);
             spreads[0].add(taken);
             spreads[1].add(time.abs_diff(first));
             let bin = EDGES.partition_point(|&edge| edge <= taken);

@@ -20,6 +20,7 @@ pub struct Finder<'a> {
     sweep: Sweep,
     chains: Chains,
     best: Best,
+    chain: Vec<usize>,
     rows: Vec<Option<usize>>,
 }
 
@@ -32,8 +33,8 @@ impl<'a> Finder<'a> {
             && rules.hold.is_empty()
             && rules.entry != Entry::Restart
             && rules.sequence == Sequence::Loose;
-        let (sweep, chains, best, rows) = Default::default();
-        Self { funnel, wants_chains, is_plain, sweep, chains, best, rows }
+        let (sweep, chains, best, chain, rows) = Default::default();
+        Self { funnel, wants_chains, is_plain, sweep, chains, best, chain, rows }
     }
 
     /// Calls `each` with every unit of this user, in no order.
@@ -84,7 +85,7 @@ impl<'a> Finder<'a> {
             swept.depth == 1 && !is_pending
         };
         if !is_exact
-            || self.wants_chains
+            || !rules.optional.is_empty()
             || rules.grouped_link() > 0
             || rules.count == Count::Attempts && first != last
             || !funnel.layout.shape.columns.is_empty() && !grouping.is_shared(scope, swept.entries)
@@ -99,8 +100,23 @@ impl<'a> Finder<'a> {
             mature_depth: if funnel.is_mature(times, entered) { swept.first_depth } else { 0 },
             is_pending,
         };
-        for &group in grouping.of(scope, &[first as usize])? {
-            self.best.offer(funnel, group, offer, &[]);
+        let groups = grouping.of(scope, &[first as usize])?;
+        if !self.wants_chains {
+            for &group in groups {
+                self.best.offer(funnel, group, offer, &[]);
+            }
+            return Ok(true);
+        }
+        // The first entry, and then the earliest of the deepest if that is another.
+        for depth in std::iter::once(swept.first_depth).chain((swept.depth > swept.first_depth).then_some(swept.depth))
+        {
+            swept.chain(funnel, scope, depth, &mut self.chain);
+            self.rows.clear();
+            self.rows.extend((0..rules.steps).map(|step| self.chain.get(step).map(|row| start + row)));
+            let entry = Entered { time: times[self.chain[0]], place: start + self.chain[0] };
+            for &group in groups {
+                self.best.offer(funnel, group, Offer { entry, depth, ..offer }, &self.rows);
+            }
         }
         Ok(true)
     }

@@ -1,6 +1,7 @@
 //! One pass over a scope with no branch on the data, which settles it if only `--within` limits its chains.
 //!
-//! For each depth it keeps the end of the window of the latest entry that has got that far. It gives no chain.
+//! For each depth it keeps the end of the window of the latest entry that has got that far. Chains are found
+//! afterwards, where they are wanted.
 
 use std::hint::select_unpredictable;
 
@@ -38,6 +39,30 @@ pub struct Swept<'a> {
     pub entries: &'a [u32],
     pub depth: usize,
     pub first_depth: usize,
+    marks: &'a [u8],
+}
+
+impl Swept<'_> {
+    /// The earliest chain of a depth that the sweep found, where only `--within` limits chains.
+    pub fn chain(&self, funnel: &Funnel, scope: &Timeline<'_>, depth: usize, chain: &mut Vec<usize>) {
+        chain.clear();
+        chain.resize(depth, 0);
+        // A later entry's rows are no earlier, so no link goes back, and none passes those of the chain that there is.
+        for &entry in self.entries {
+            chain[0] = entry as usize;
+            for link in 1..depth {
+                let mut row = chain[link].max(chain[link - 1] + 1);
+                while usize::from(self.marks[scope.classes[row] as usize]) % SLOTS != link {
+                    row += 1;
+                }
+                chain[link] = row;
+            }
+            if funnel.rules.within.is_none_or(|within| scope.times[chain[depth - 1]] - scope.times[chain[0]] <= within)
+            {
+                return;
+            }
+        }
+    }
 }
 
 /// Scratch space, for users of one class table.
@@ -104,7 +129,8 @@ impl Sweep {
             entries = usize::from(entries > 0 && funnel.span.contains(scope.times[self.entries[0] as usize]));
             depth = first_depth;
         }
-        Swept { is_clear, has_excluded: marks & EXCLUDED != 0, entries: &self.entries[..entries], depth, first_depth }
+        let (has_excluded, entries) = (marks & EXCLUDED != 0, &self.entries[..entries]);
+        Swept { is_clear, has_excluded, entries, depth, first_depth, marks: &self.marks }
     }
 
     /// The link of a row that fills any; greater than all others if it is unclear.

@@ -5,9 +5,10 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Decimal128Array, Int32Array, Int64Array, RecordBatch, StringArray,
     TimestampMicrosecondArray,
 };
-use arrow::datatypes::DataType;
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::{DataType, UInt32Type};
 use eventrail_core::amount;
-use eventrail_core::arrays::{column_as, filled_column, time_type};
+use eventrail_core::arrays::{coded_text_type, column_as, filled_column, time_type};
 use eventrail_schema::events::USER_ID;
 
 use super::attempt::{Attempt, Entered};
@@ -21,7 +22,10 @@ pub struct StoredAttempts<'a> {
     ids: Option<Int64Array>,
     users: Option<StringArray>,
     depths: Int32Array,
-    outcomes: StringArray,
+    outcomes: ScalarBuffer<u32>,
+    /// By their codes: each one's text, and what that is the name of.
+    outcome_names: StringArray,
+    named: Vec<Option<AttemptOutcome>>,
     times: Vec<Option<TimestampMicrosecondArray>>,
     mature_depths: Option<Int32Array>,
     first_time: Option<TimestampMicrosecondArray>,
@@ -30,6 +34,7 @@ pub struct StoredAttempts<'a> {
     amounts: Vec<Option<Decimal128Array>>,
 }
 
+#[inline]
 fn at<Values: arrow::array::ArrowPrimitiveType>(
     column: &Option<arrow::array::PrimitiveArray<Values>>,
     row: usize,
@@ -47,12 +52,18 @@ impl<'a> StoredAttempts<'a> {
             let column = |name: &str| batch.column_by_name(name).map(|_| column_as(batch, name, wanted)).transpose();
             names.into_iter().map(|name| Ok(column(name.as_ref())?.map(|it: ArrayRef| it.to_data().into()))).collect()
         }
+        let outcomes = filled_column(batch, OUTCOME, &coded_text_type())?;
+        let outcomes = outcomes.as_dictionary::<UInt32Type>();
+        let outcome_names: StringArray = outcomes.values().as_string().clone();
+        let named = |name| AttemptOutcome::ALL.into_iter().find(|outcome| Some(outcome.name()) == name);
         Ok(Self {
             layout,
             ids: each(batch, [ATTEMPT_ID], &DataType::Int64)?.remove(0),
             users: each(batch, [USER_ID], &DataType::Utf8)?.remove(0),
             depths: filled_column(batch, DEPTH, &DataType::Int32)?.as_primitive().clone(),
-            outcomes: filled_column(batch, OUTCOME, &DataType::Utf8)?.as_string().clone(),
+            outcomes: outcomes.keys().values().clone(),
+            named: outcome_names.iter().map(named).collect(),
+            outcome_names,
             times: each(batch, (1..=layout.steps()).map(time_column), &time_type())?,
             mature_depths: each(batch, [MATURE_DEPTH], &DataType::Int32)?.remove(0),
             first_time: each(batch, [FIRST_TIME], &time_type())?.remove(0),
@@ -60,6 +71,10 @@ impl<'a> StoredAttempts<'a> {
             first_took: each(batch, layout.optional.iter().copied().map(first_took_column), &DataType::Boolean)?,
             amounts: each(batch, layout.metrics.iter().flat_map(|name| metric_columns(name)), &amount::STORED)?,
         })
+    }
+
+    pub fn has_users(&self) -> bool {
+        self.users.is_some()
     }
 
     pub fn user(&self, row: usize) -> Option<&str> {
@@ -73,13 +88,14 @@ impl<'a> StoredAttempts<'a> {
 
     /// Fills in all but the group.
     pub fn read(&self, row: usize, attempt: &mut Attempt) -> Result<()> {
-        let (layout, steps, name) = (self.layout, self.layout.steps(), self.outcomes.value(row));
+        let (layout, steps, code) = (self.layout, self.layout.steps(), self.outcomes[row] as usize);
         let depth = usize::try_from(self.depths.value(row)).unwrap_or(0);
         let is_reported = |depth| depth >= layout.first_step && layout.is_required(depth);
         let fits = |outcome: &AttemptOutcome| {
-            outcome.name() == name && is_reported(depth) && (*outcome == AttemptOutcome::Completed) == (depth == steps)
+            is_reported(depth) && (*outcome == AttemptOutcome::Completed) == (depth == steps)
         };
-        let Some(outcome) = AttemptOutcome::ALL.into_iter().find(fits) else {
+        let Some(outcome) = self.named[code].filter(fits) else {
+            let name = self.outcome_names.value(code);
             bail!("depth {depth} with outcome {name:?} does not fit a funnel of these {steps} steps");
         };
         let mature_depth = at(&self.mature_depths, row);

@@ -121,14 +121,18 @@ impl<'a> AttemptRows<'a> {
             mature_totals.push(if is_mature { mature } else { amount::NONE });
         }
         self.mature_optional.iter_mut().zip(&attempt.first_took).for_each(|(column, &took)| column.append_value(took));
-        self.first_times.push(attempt.first.time);
-        let places = [attempt.unit, attempt.entry.place, attempt.first.place];
-        self.places.iter_mut().zip(places).for_each(|(column, place)| column.push(place as i64));
-        self.seen.append_value(is_seen);
+        if self.shared.layout.may_merge() {
+            self.first_times.push(attempt.first.time);
+            let places = [attempt.unit, attempt.entry.place, attempt.first.place];
+            self.places.iter_mut().zip(places).for_each(|(column, place)| column.push(place as i64));
+        }
+        if self.shared.layout.is_assigned {
+            self.seen.append_value(is_seen);
+        }
     }
 
     pub fn is_full(&self) -> bool {
-        self.shared.is_full() || self.first_times.len() * self.times.len() * size_of::<i64>() >= BATCH_BYTES
+        self.shared.is_full() || self.shared.ids.len() * self.times.len() * size_of::<i64>() >= BATCH_BYTES
     }
 
     pub fn take(&mut self, grouper: &Grouper<'_>) -> Result<RecordBatch> {
@@ -136,12 +140,11 @@ impl<'a> AttemptRows<'a> {
         let mut later: Vec<ArrayRef> = vec![Arc::new(self.mature_depths.finish())];
         later.extend(self.amounts.iter_mut().flatten().map(|column| amount_array(take(column))));
         later.extend(self.mature_optional.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef));
-        let (first_times, places, seen) = (take(&mut self.first_times), take(&mut self.places), self.seen.finish());
         if self.shared.layout.may_merge() {
-            later.push(time_array(first_times));
-            later.extend(places.map(|column| Arc::new(Int64Array::from(column)) as ArrayRef));
+            later.push(time_array(take(&mut self.first_times)));
+            later.extend(take(&mut self.places).map(|column| Arc::new(Int64Array::from(column)) as ArrayRef));
         }
-        later.extend(self.shared.layout.is_assigned.then(|| Arc::new(seen) as ArrayRef));
+        later.extend(self.shared.layout.is_assigned.then(|| Arc::new(self.seen.finish()) as ArrayRef));
         let users = Arc::new(self.shared.users.finish());
         self.shared.batch(grouper, users, [times, later])
     }

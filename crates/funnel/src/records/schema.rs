@@ -7,6 +7,7 @@ use eventrail_core::arrays::{coded_text_type, free_name, time_type};
 use eventrail_core::{GroupColumn, amount};
 use eventrail_schema::events::{EVENT, TIME, USER_ID};
 use eventrail_stage::SEEN;
+use eventrail_store::{hashes, varied_text};
 
 use crate::layout::Layout;
 
@@ -47,8 +48,8 @@ fn filled(fields: impl IntoIterator<Item = (&'static str, DataType)>) -> impl It
     fields.into_iter().map(|(name, data_type)| Field::new(name, data_type, false))
 }
 
-fn label_fields(user: DataType) -> impl Iterator<Item = Field> {
-    filled([(ATTEMPT_ID, DataType::Int64), (USER_ID, user), (DEPTH, DataType::Int32), (OUTCOME, coded_text_type())])
+fn label_fields(id: Field, user: Field) -> impl Iterator<Item = Field> {
+    [id, user.with_nullable(false)].into_iter().chain(filled([(DEPTH, DataType::Int32), (OUTCOME, coded_text_type())]))
 }
 
 /// A table's own columns, before and after those of its groups.
@@ -71,7 +72,7 @@ impl Columns {
             later.extend(filled([(FIRST_TIME, time_type())]).chain(filled(PLACES.map(|name| (name, DataType::Int64)))));
         }
         later.extend(filled(layout.is_assigned.then_some((SEEN, DataType::Boolean))));
-        Self::new(layout, [label_fields(DataType::Utf8).chain(times).collect(), later])
+        Self::new(layout, [label_fields(hashes(ATTEMPT_ID), varied_text(USER_ID)).chain(times).collect(), later])
     }
 
     pub fn of_segments(layout: &Layout) -> Self {
@@ -82,7 +83,9 @@ impl Columns {
             (EVENT, coded_text_type()),
             (IN_REACH, DataType::Boolean),
         ]);
-        Self::new(layout, [label_fields(coded_text_type()).chain(own).collect(), Vec::new()])
+        let (id, user) =
+            (Field::new(ATTEMPT_ID, DataType::Int64, false), Field::new(USER_ID, coded_text_type(), false));
+        Self::new(layout, [label_fields(id, user).chain(own).collect(), Vec::new()])
     }
 
     /// As this table names them.

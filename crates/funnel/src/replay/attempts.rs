@@ -15,8 +15,8 @@ use crate::headline::Known;
 use crate::layout::Layout;
 use crate::options::{AttemptOutcome, Count};
 use crate::records::{
-    ATTEMPT_ID, ATTEMPTS, Attempt, Columns, ENTRY_PREFIX, MATURE_DEPTH, Merger, StoredAttempts, first_took_column,
-    metric_columns, time_column,
+    ATTEMPT_ID, ATTEMPTS, Attempt, Columns, ENTRY_PREFIX, MATURE_DEPTH, Merger, OUTCOME, StoredAttempts,
+    first_took_column, metric_columns, time_column,
 };
 
 /// One stored attempt, whose group is a counted one.
@@ -98,6 +98,19 @@ impl<L: Listener> Reader<'_, L> {
         Ok(())
     }
 
+    /// Attempts of which each is a user's only one.
+    fn read_lone(&mut self, stored: &StoredAttempts<'_>, groups: &[u32], mut source: Source) -> Result<()> {
+        let attempt = &mut Attempt::default();
+        for (row, &group) in groups.iter().enumerate() {
+            stored.read(row, attempt)?;
+            (attempt.group, source.row) = (self.grouper.counted(group)?, row);
+            let (groups, source) = (self.grouper.counted_groups(), &source);
+            self.listener.take(Replayed { user: "", attempt, groups, counts: true, is_made_pending: false, source })?;
+            self.listener.end_user();
+        }
+        Ok(())
+    }
+
     fn read(&mut self, batch: &RecordBatch, columns: &Columns, properties: &[String]) -> Result<()> {
         let text = |name: &String| {
             batch.column_by_name(name).map(|_| Ok(column_as(batch, name, &DataType::Utf8)?.as_string().clone()))
@@ -105,6 +118,9 @@ impl<L: Listener> Reader<'_, L> {
         let properties = Arc::new(properties.iter().map(|name| text(name).transpose()).collect::<Result<Vec<_>>>()?);
         let (stored, groups) =
             (StoredAttempts::new(self.layout, batch)?, self.grouper.of_records(columns.groups(), batch)?);
+        if !stored.has_users() {
+            return self.read_lone(&stored, &groups, Source { properties, row: 0, outcome: AttemptOutcome::default() });
+        }
         for (row, group) in groups.into_iter().enumerate() {
             let (user, unit) =
                 (stored.user(row), stored.unit(row).or((self.layout.count == Count::Users).then_some(0)));
@@ -159,11 +175,14 @@ impl Attempts<'_> {
         let (layout, columns) = (self.layout, &Columns::of_attempts(self.layout));
         let properties: Vec<String> = properties.iter().map(|name| format!("{ENTRY_PREFIX}{name}")).collect();
         let untimed = (2..=layout.steps()).filter(|&step| !is_timed && layout.is_required(step));
-        let untimed: hashbrown::HashSet<String> = untimed.map(time_column).collect();
-        let names =
-            columns.names().filter(|name| !untimed.contains(*name)).chain(properties.iter().map(String::as_str));
+        let mut unread: hashbrown::HashSet<String> = untimed.map(time_column).collect();
+        // A user then has one attempt in a group, and nothing is asked of a user across groups.
+        if layout.count == Count::Users && !layout.may_merge() {
+            unread.extend([USER_ID, ATTEMPT_ID].map(String::from));
+        }
+        let names = columns.names().filter(|name| !unread.contains(*name)).chain(properties.iter().map(String::as_str));
         let names: Vec<&str> = names.collect();
-        let records = Records { table: ATTEMPTS, columns: &names, coded: &[], order: &[USER_ID, ATTEMPT_ID] };
+        let records = Records { table: ATTEMPTS, columns: &names, coded: &[OUTCOME], order: &[USER_ID, ATTEMPT_ID] };
         let start = || {
             let (grouper, (merger, user, attempts, sources, is_kept)) =
                 (Grouper::new(&layout.shape, self.top), Default::default());

@@ -58,13 +58,14 @@ impl Tables {
                     SegmentWriter { rows, part: table.part(), raw_names: &facts.names, names: facts.names.clone() },
                 )
             });
-        let (entries, chain) = Default::default();
+        let (entries, looked_at, chain) = Default::default();
         (attempts.is_some() || segments.is_some()).then_some(Writer {
             funnel,
             attempts,
             segments,
             entry_properties,
             entries,
+            looked_at,
             chain,
         })
     }
@@ -75,18 +76,18 @@ pub struct Writer<'a> {
     attempts: Option<(AttemptRows<'a>, Part)>,
     segments: Option<(Cutter<'a>, SegmentWriter<'a>)>,
     entry_properties: &'a [usize],
-    /// This user's rows that could begin an attempt; empty until one is written.
+    /// This user's rows that could begin an attempt, among the first so many.
     entries: Vec<usize>,
+    looked_at: usize,
     chain: Vec<usize>,
 }
 
 impl Writer<'_> {
     pub fn write(&mut self, user: &Timeline<'_>, unit: &mut Unit<'_>, grouper: &Grouper<'_>) -> Result<()> {
         let rules = &self.funnel.rules;
-        if self.entries.is_empty() {
-            let could_begin = |&row: &usize| (0..rules.entry_selectors()).any(|selector| user.fits(row, selector));
-            self.entries.extend((0..user.times.len()).filter(could_begin));
-        }
+        let could_begin = |&row: &usize| (0..rules.entry_selectors()).any(|selector| user.fits(row, selector));
+        let latest = unit.attempts.iter().fold(self.looked_at, |latest, attempt| latest.max(attempt.entry.place));
+        self.entries.extend((std::mem::replace(&mut self.looked_at, latest)..latest).filter(could_begin));
         for (attempt, rows) in unit.attempts.iter_mut().zip(unit.rows) {
             // A row's number depends on which rows the scan kept, and its place among those does not.
             let (entry, place) = (attempt.entry.place, |row| self.entries.partition_point(|&entry| entry < row));
@@ -133,6 +134,7 @@ impl Writer<'_> {
     /// Files end only here, so that a reader of one has whole users.
     pub fn end_user(&mut self, grouper: &Grouper<'_>) -> Result<()> {
         self.entries.clear();
+        self.looked_at = 0;
         self.end_files(grouper, [ATTEMPTS_IN_FILE, SEGMENT_ROWS_IN_FILE])
     }
 

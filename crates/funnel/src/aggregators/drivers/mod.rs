@@ -38,6 +38,7 @@ pub struct Scratch {
     user: u64,
     attempts: u64,
     path: String,
+    sides: Vec<(Crossing, usize)>,
 }
 
 /// The side of a unit at a crossing, if it has taken it and there are enough there to compare.
@@ -69,8 +70,9 @@ impl Aggregator for Drivers {
         sums.properties.resize_with(properties.len(), Default::default);
         let (is_pending, user) = (attempt.outcome == AttemptOutcome::Pending, scratch.user);
         let crossings = (1..=attempt.depth as u32).map(|step| (group, step));
-        let sides: Vec<_> =
-            crossings.filter_map(|at| Some((at, side(setup, at, attempt.depth, is_pending)?))).collect();
+        let sides = &mut scratch.sides;
+        sides.clear();
+        sides.extend(crossings.filter_map(|at| Some((at, side(setup, at, attempt.depth, is_pending)?))));
         sides.iter().for_each(|&(crossing, side)| sums.everyone.entry(crossing).or_default().add(side, user));
         scratch.attempts += 1;
         for ((paths, name), text) in sums.properties.iter_mut().zip(&setup.properties).zip(properties) {
