@@ -3,7 +3,7 @@
 use eventrail_core::{Duration, Fault};
 use eventrail_scan::Needs;
 
-use super::{add_field, add_selector, pair};
+use super::flags::{add_field, add_selector, pair};
 use crate::options::{Count, Entry, FunnelOptions};
 
 #[derive(Clone, Debug, Default)]

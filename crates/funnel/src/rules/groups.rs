@@ -3,18 +3,10 @@
 use eventrail_core::{Fault, GroupColumn, Kind};
 use eventrail_stage::{ENTERED, Grouping};
 
-use super::{Rules, add_field};
+use super::flags::add_field;
+use super::{By, Rules};
 use crate::layout::Layout;
 use crate::options::{FunnelOptions, Sequence};
-
-#[derive(Clone, Debug)]
-pub(crate) struct By {
-    name: String,
-    pub field: usize,
-    /// The link whose row has the value.
-    pub link: usize,
-    pub is_at_step: bool,
-}
 
 impl Rules {
     pub(super) fn add_groups(&mut self, options: &FunnelOptions) -> Result<(), Fault> {

@@ -7,9 +7,9 @@ use std::ops::RangeInclusive;
 
 use eventrail_core::Fault;
 
-use super::Program;
 use super::column::{NEVER, Place, SOMEWHERE};
 use super::gap::{Backlog, Crossing, Window};
+use super::program::Program;
 use super::rows::Rows;
 use crate::tree::Edge;
 

@@ -11,6 +11,7 @@ mod ends;
 mod filter;
 mod gap;
 pub mod partial;
+mod program;
 pub mod rows;
 
 use std::ops::Range;
@@ -22,26 +23,13 @@ use self::column::{NEVER, Stepper};
 use self::ends::Ends;
 use self::filter::Filter;
 use self::partial::Partial;
+use self::program::Program;
 use self::rows::Rows;
 use crate::compiled::{Flow, Pattern};
 use crate::nfa::{Closure, State};
 
 /// The 32-bit words that the filter, and a block of columns, may each take.
 pub const WORDS: usize = 1 << 18;
-
-/// What a search reads and never changes.
-pub struct Program<'a> {
-    pub pattern: &'a Pattern,
-    stepper: Stepper,
-    words: usize,
-    run: Option<&'a Run>,
-}
-
-impl Program<'_> {
-    fn check(&self) -> Result<(), Fault> {
-        self.run.map_or(Ok(()), Run::check)
-    }
-}
 
 /// One thread's scratch space for one pattern and one growing alphabet.
 pub struct Search<'a> {

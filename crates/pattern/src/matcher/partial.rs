@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use eventrail_core::Fault;
 
-use super::Program;
+use super::program::Program;
 use super::rows::Rows;
 use crate::Stop;
 use crate::nfa::{Closure, Nfa, State};

@@ -9,22 +9,25 @@ use flate2::read::DeflateDecoder;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::feed::{Empty, Feed, Piece, guarded};
-use super::{open_stream, workbook};
+use super::workbook;
 use crate::files::Stream;
 use crate::handle::{Handle, HandleReader};
 use crate::listing::is_hidden;
 use crate::origin::Origin;
 
+/// Opens a member, which may be of any format.
+type Open = Box<dyn Fn(Stream, &Origin) -> Result<Box<dyn Feed>> + Send>;
+
 struct Archive {
     archive: ZipArchive<HandleReader>,
     handle: Handle,
     origin: Origin,
-    wrappings: usize,
+    open: Open,
     next_member: usize,
     member: Box<dyn Feed>,
 }
 
-pub fn open(handle: &Handle, origin: &Origin, wrappings: usize) -> Result<Box<dyn Feed>> {
+pub fn open(handle: &Handle, origin: &Origin, open: Open) -> Result<Box<dyn Feed>> {
     let mut archive = guarded(origin, || ZipArchive::new(handle.reader(0)))?;
     if guarded(origin, || archive.has_overlapping_files())? {
         return Err(origin.damaged("its members overlap").into());
@@ -39,7 +42,7 @@ pub fn open(handle: &Handle, origin: &Origin, wrappings: usize) -> Result<Box<dy
         return Err(fault.help("save it as CSV or .xlsx").into());
     }
     let (handle, origin) = (handle.clone(), origin.clone());
-    Ok(Box::new(Archive { archive, handle, origin, wrappings, next_member: 0, member: Box::new(Empty) }))
+    Ok(Box::new(Archive { archive, handle, origin, open, next_member: 0, member: Box::new(Empty) }))
 }
 
 impl Archive {
@@ -62,7 +65,7 @@ impl Archive {
             }
         };
         let checked = Checked { stream: CrcReader::new(stream), checksum: entry.crc32() };
-        open_stream(Box::new(checked), None, &origin, self.wrappings + 1)
+        (self.open)(Box::new(checked), &origin)
     }
 }
 

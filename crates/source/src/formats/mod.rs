@@ -66,7 +66,10 @@ fn open_stream(mut stream: Stream, whole: Option<&Handle>, origin: &Origin, wrap
         }
         ([], _) => Ok(empty(origin)),
         (start, _) if is_compressed(start) => open_stream(decompressed(start, stream)?, None, origin, wrappings + 1),
-        ([b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..], _) => archive::open(&seekable(stream)?, origin, wrappings),
+        ([b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..], _) => {
+            let open_member = move |member, origin: &Origin| open_stream(member, None, origin, wrappings + 1);
+            archive::open(&seekable(stream)?, origin, Box::new(open_member))
+        }
         ([b'P', b'A', b'R', b'1', ..], None) | (_, Some(InputFormat::Parquet)) => {
             parquet::open(seekable(stream)?, origin)
         }

@@ -1,12 +1,5 @@
 //! The pipeline file: sources, what is done to their events, and any number of named analyses.
 
-use eventrail_core::flags::{keys, overlaid};
-use eventrail_core::{Fault, Input, StreamOptions, did_you_mean};
-
-use crate::aggregate::AggregateOptions;
-use crate::list::Question;
-use crate::question::input_document;
-
 mod block;
 mod read;
 mod schema;
@@ -14,12 +7,17 @@ mod schema;
 mod tests;
 mod tree;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
+use eventrail_core::flags::{keys, overlaid};
+use eventrail_core::{Fault, Input, StreamOptions, did_you_mean};
 use serde_json::{Value, json};
 
 pub use self::block::is_integer;
+use crate::aggregate::AggregateOptions;
+use crate::list::Question;
+use crate::question::input_document;
 
 /// A pipeline file, read and with its variables filled in. Its paths start from the working folder.
 #[derive(Clone, Debug)]
@@ -55,16 +53,6 @@ pub struct NamedQuestion {
 }
 
 impl Pipeline {
-    /// Reads a file, with these values for its variables.
-    pub fn load(file: impl AsRef<Path>, set: &[(String, String)]) -> Result<Self, Fault> {
-        read::load(file.as_ref(), set)
-    }
-
-    /// The JSON Schema of a pipeline file.
-    pub fn json_schema() -> Value {
-        schema::schema()
-    }
-
     /// The analysis of this name.
     pub fn analysis(&self, name: &str) -> Result<&NamedQuestion, Fault> {
         self.analyses.iter().find(|analysis| analysis.name == name).ok_or_else(|| {

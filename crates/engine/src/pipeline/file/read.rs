@@ -17,20 +17,22 @@ use crate::aggregate::AggregateOptions;
 use crate::list::{KINDS, Kind};
 
 const MOST_BYTES: u64 = 1 << 20;
-pub(super) const LONGEST_NAME: usize = 64;
 /// The keys of `events` that one analysis may add to.
 pub(super) const OWN_EVENT_KEYS: [&str; 5] = ["derive", "define", "where", "only_users", "except_users"];
 
-pub(super) fn load(file: &Path, set: &[(String, String)]) -> Result<Pipeline, Fault> {
-    let mut text = String::new();
-    let read = File::open(file).and_then(|opened| opened.take(MOST_BYTES + 1).read_to_string(&mut text));
-    let unreadable = Fault::data(format!("cannot read the pipeline file {}", file.display()));
-    match read {
-        Err(error) => Err(unreadable.cause(error).help("name a YAML file, in UTF-8")),
-        Ok(bytes) if bytes as u64 > MOST_BYTES => {
-            Err(unreadable.cause("it is larger than 1 MiB").help("name the YAML file that describes the data"))
+impl Pipeline {
+    /// Reads a file, with these values for its variables.
+    pub fn load(file: impl AsRef<Path>, set: &[(String, String)]) -> Result<Self, Fault> {
+        let (file, mut text) = (file.as_ref(), String::new());
+        let read = File::open(file).and_then(|opened| opened.take(MOST_BYTES + 1).read_to_string(&mut text));
+        let unreadable = Fault::data(format!("cannot read the pipeline file {}", file.display()));
+        match read {
+            Err(error) => Err(unreadable.cause(error).help("name a YAML file, in UTF-8")),
+            Ok(bytes) if bytes as u64 > MOST_BYTES => {
+                Err(unreadable.cause("it is larger than 1 MiB").help("name the YAML file that describes the data"))
+            }
+            Ok(_) => parse(file, &text, set),
         }
-        Ok(_) => parse(file, &text, set),
     }
 }
 
@@ -118,14 +120,9 @@ fn source(node: &Node, base: &Path) -> Result<Source, Fault> {
     Ok(source)
 }
 
-/// A name becomes a folder, a Make target and a task's id.
 fn check_name(entry: &Entry, earlier: &[NamedQuestion]) -> Result<(), Fault> {
     let name = &entry.key;
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    if !is_plain || !name.starts_with(char::is_alphanumeric) || name.len() > LONGEST_NAME {
-        return Err(fault(&entry.place, format!("`{}` cannot name an analysis", name.escape_debug()))
-            .help(format!("use up to {LONGEST_NAME} ASCII letters, digits, `_` and `-`, a letter or digit first")));
-    }
+    crate::question::check_name(name).map_err(|refusal| fault(&entry.place, refusal))?;
     match earlier.iter().find(|other| other.name.eq_ignore_ascii_case(name)) {
         None => Ok(()),
         Some(other) => Err(fault(&entry.place, format!("the name `{name}` is taken"))

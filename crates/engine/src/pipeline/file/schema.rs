@@ -5,10 +5,12 @@ use eventrail_core::flags::{command_of, key_of};
 use eventrail_core::{SourceOptions, StreamOptions};
 use serde_json::{Map, Value, json};
 
-use super::read::{LONGEST_NAME, OWN_EVENT_KEYS};
+use super::Pipeline;
+use super::block::{is_integer, takes_pairs};
+use super::read::OWN_EVENT_KEYS;
 use crate::aggregate::AggregateOptions;
 use crate::list::{KINDS, Kind};
-use crate::pipeline::file::block::{is_integer, takes_pairs};
+use crate::question::LONGEST_NAME;
 
 fn defined(name: &str) -> Value {
     json!({ "$ref": format!("#/$defs/{name}") })
@@ -60,49 +62,52 @@ fn section(kind: &str, description: &str) -> Value {
     })
 }
 
-pub(super) fn schema() -> Value {
-    let path = json!({
-        "description": "Files, folders or globs, from the pipeline file's folder",
-        "anyOf": [defined("text"), { "type": "array", "items": defined("text"), "minItems": 1 }],
-    });
-    let mut source = block([("path".into(), path)].into_iter().chain(keys_of::<SourceOptions>()).collect());
-    source["required"] = json!(["path"]);
-    let one_source = json!({ "anyOf": [defined("text"), defined("source")] });
-    let mut schema = json!({
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "Eventrail pipeline",
-        "type": "object",
-        "required": ["sources"],
-        "additionalProperties": false,
-        "properties": {
-            "variables": {
-                "description": "The default of each ${name}; --set NAME=VALUE wins",
-                "type": ["object", "null"],
-                "additionalProperties": { "anyOf": [defined("text"), { "type": "null" }] },
+impl Pipeline {
+    /// The JSON Schema of a pipeline file.
+    pub fn json_schema() -> Value {
+        let path = json!({
+            "description": "Files, folders or globs, from the pipeline file's folder",
+            "anyOf": [defined("text"), { "type": "array", "items": defined("text"), "minItems": 1 }],
+        });
+        let mut source = block([("path".into(), path)].into_iter().chain(keys_of::<SourceOptions>()).collect());
+        source["required"] = json!(["path"]);
+        let one_source = json!({ "anyOf": [defined("text"), defined("source")] });
+        let mut schema = json!({
+            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            "title": "Eventrail pipeline",
+            "type": "object",
+            "required": ["sources"],
+            "additionalProperties": false,
+            "properties": {
+                "variables": {
+                    "description": "The default of each ${name}; --set NAME=VALUE wins",
+                    "type": ["object", "null"],
+                    "additionalProperties": { "anyOf": [defined("text"), { "type": "null" }] },
+                },
+                "output": { "description": "The folder that the stages write to [default: out/NAME]", "type": "string" },
+                "state": {
+                    "description": "A store that each run adds its sources to, and that the analyses read",
+                    "type": ["string", "null"],
+                },
+                "sources": {
+                    "description": "Raw events, joined into one stream",
+                    "anyOf": [one_source, { "type": "array", "items": one_source, "minItems": 1 }],
+                },
+                "events": defined("events"),
             },
-            "output": { "description": "The folder that the stages write to [default: out/NAME]", "type": "string" },
-            "state": {
-                "description": "A store that each run adds its sources to, and that the analyses read",
-                "type": ["string", "null"],
+            "$defs": {
+                "text": { "type": ["string", "number", "boolean"] },
+                "variable": { "type": "string", "pattern": "\\$\\{[^}]+\\}" },
+                "source": source,
+                "events": block(keys_of::<StreamOptions>()),
+                "aggregate": block(keys_of::<AggregateOptions>()),
             },
-            "sources": {
-                "description": "Raw events, joined into one stream",
-                "anyOf": [one_source, { "type": "array", "items": one_source, "minItems": 1 }],
-            },
-            "events": defined("events"),
-            },
-        "$defs": {
-            "text": { "type": ["string", "number", "boolean"] },
-            "variable": { "type": "string", "pattern": "\\$\\{[^}]+\\}" },
-            "source": source,
-            "events": block(keys_of::<StreamOptions>()),
-            "aggregate": block(keys_of::<AggregateOptions>()),
-        },
-    });
-    for kind in KINDS {
-        let description = format!("Analyses by name, with the flags of `{}` as keys", kind.about.program);
-        schema["properties"][kind.about.section] = section(kind.about.kind, &description);
-        schema["$defs"][kind.about.kind] = analysis(kind);
+        });
+        for kind in KINDS {
+            let description = format!("Analyses by name, with the flags of `{}` as keys", kind.about.program);
+            schema["properties"][kind.about.section] = section(kind.about.kind, &description);
+            schema["$defs"][kind.about.kind] = analysis(kind);
+        }
+        schema
     }
-    schema
 }

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use eventrail_core::flags::{command_of, key_of};
 use serde_json::json;
 
