@@ -21,6 +21,7 @@ pub(crate) const NAME: &str = "name";
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct AggregateOptions {
+    /// Which tables are made, and how long they may be. Every analysis is given these.
     #[command(flatten)]
     #[serde(flatten)]
     pub funnel: AggregatorOptions,

@@ -6,6 +6,7 @@ use eventrail_schema::Manifest;
 use eventrail_stage::{
     About, AggregatorOptions, Analysis, Checked, Destination, Narrow, Outcome, Shards, Tables, analyse_one,
 };
+use serde_json::{Value, json};
 
 use crate::options::FunnelOptions;
 use crate::records::{ATTEMPTS, FUNNEL, SEGMENTS};
@@ -26,8 +27,14 @@ pub static ABOUT: About = About {
     listed: ATTEMPTS,
     flags_only: &["at_step", "outcome"],
     needs_no_input: &[],
+    suggest,
     view: view::view,
 };
+
+fn suggest(events: &[&str]) -> Option<Value> {
+    let steps: Vec<String> = events.iter().map(|name| name.replace('|', "\\|")).collect();
+    (steps.len() > 1).then(|| json!({ "step": steps }))
+}
 
 impl Analysis for FunnelOptions {
     fn about(&self) -> &'static About {

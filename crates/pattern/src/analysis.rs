@@ -36,6 +36,7 @@ Example:
     listed: FLOW_USERS,
     flags_only: &["outcome", "show_plan"],
     needs_no_input: &["show_plan"],
+    suggest: |_| None,
     view: |_| Ok(None),
 };
 

@@ -43,6 +43,7 @@ retention 'logs/*.csv' --state state --check",
     listed: USERS,
     flags_only: &[],
     needs_no_input: &["state"],
+    suggest: |events| (!events.is_empty()).then(|| serde_json::json!({})),
     view: view::view,
 };
 

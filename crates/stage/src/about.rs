@@ -1,6 +1,7 @@
 //! What an analysis is called, and which tables it has.
 
 use anyhow::Result;
+use serde_json::Value;
 
 use crate::Outcome;
 
@@ -25,6 +26,8 @@ pub struct About {
     pub flags_only: &'static [&'static str],
     /// The keys with which no input need be given.
     pub needs_no_input: &'static [&'static str],
+    /// The settings of a first question about a log, given its main events in their usual order, if it has one to offer.
+    pub suggest: fn(&[&str]) -> Option<Value>,
     /// The headline as a person should see it on a terminal. None leaves it to the plain table.
     pub view: fn(&Outcome) -> Result<Option<String>>,
 }

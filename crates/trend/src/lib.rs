@@ -44,6 +44,7 @@ pub static ABOUT: About = About {
     listed: USERS,
     flags_only: &["at", "counted_in"],
     needs_no_input: &[],
+    suggest: |_| None,
     view: view::bars,
 };
 

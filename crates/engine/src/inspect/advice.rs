@@ -3,10 +3,11 @@
 use eventrail_core::words::{count, counted, excerpt};
 use eventrail_core::{Input, Run, format_date};
 use eventrail_source::NO_USER;
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{DayKind, EventCount, Inspection, LikelyId, can_be_read_again, inspect};
-use crate::list::Question;
+use crate::list::{KINDS, Question};
 
 /// A user is far larger than the rest past this many events...
 const OUTSIZED_EVENTS: u64 = 100;
@@ -109,24 +110,21 @@ impl Inspection {
             }
             options.event_id.extend(self.needed_event_id().map(|id| id.property.clone()));
         }
-        // What visitors do comes first in a funnel, and their rows were set aside.
+        // What visitors do comes first, and their rows were set aside.
         let lacks_visitors = self.needed_anonymous_id().is_some() && can_be_read_again(&input);
         let with_visitors = lacks_visitors.then(|| inspect(run, &input).ok()).flatten();
         Some(with_visitors.as_ref().unwrap_or(self).first_question()?.command(&input))
     }
 
-    /// A funnel of the events that reach the most users, in their usual order; with only one event, retention.
+    /// The first that an analysis suggests for the events that reach the most users.
     fn first_question(&self) -> Option<Question> {
         let mut steps: Vec<&EventCount> = self.events.iter().collect();
         steps.sort_by_key(|event| std::cmp::Reverse(event.users));
         steps.truncate(FIRST_STEPS);
         steps.sort_by(|a, b| a.mean_rank.total_cmp(&b.mean_rank));
-        let names: Vec<String> = steps.iter().map(|event| event.name.replace('|', "\\|")).collect();
-        let question = match names.len() {
-            0 => return None,
-            1 => json!({ "retention": {} }),
-            _ => json!({ "funnel": { "step": names } }),
-        };
-        serde_json::from_value(question).ok()
+        let names: Vec<&str> = steps.iter().map(|event| event.name.as_str()).collect();
+        KINDS
+            .iter()
+            .find_map(|kind| Question::deserialize(json!({ kind.about.kind: (kind.about.suggest)(&names)? })).ok())
     }
 }
