@@ -1,10 +1,11 @@
 //! The days that an input has rows on, and which of them are strays: a few clocks that were set wrong.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use eventrail_core::{Calendar, Remark, format_time};
 
-/// A day is far in the past if it is before the days of the middle 80% of rows, by this many times their length...
+/// A day is far if it is outside the days of the middle 80% of rows, by this many times their length...
 const FAR_SPANS: i32 = 3;
 /// ...and by more than this many days.
 const FAR_DAYS: i32 = 90;
@@ -68,13 +69,19 @@ impl Extent {
         self.0.iter().find(is_reached).map(|(date, _)| *date)
     }
 
-    /// The first time that is not far in the past.
-    pub fn start(&self) -> Option<i64> {
+    /// The dates that are far neither in the past nor in the future.
+    pub fn near_dates(&self) -> Option<RangeInclusive<i32>> {
         // In a small log, one row at each end may be a stray.
         let all = self.rows();
         let outer = (all / 10).max(u64::from(all >= 5));
         let (early, late) = (self.date_of(outer)?, self.date_of(all.saturating_sub(outer + 1))?);
-        self.0.range(early - (FAR_SPANS * (late - early)).max(FAR_DAYS)..).next().map(|(_, day)| day.first)
+        let reach = (FAR_SPANS * (late - early)).max(FAR_DAYS);
+        Some(early - reach..=late + reach)
+    }
+
+    /// The first time that is not far in the past.
+    pub fn start(&self) -> Option<i64> {
+        self.0.range(self.near_dates()?).next().map(|(_, day)| day.first)
     }
 
     /// The time of the last row that is not a stray, and how many are. `unread` rows lie before all of these.
