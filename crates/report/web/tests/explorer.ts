@@ -72,7 +72,7 @@ pageTest("an investigation goes from a funnel to one user's reason, with the com
     timeline.map((row) => row.event),
   );
   assert.deepEqual(
-    await page.locator(".timeline .remark").allTextContents(),
+    await page.locator(".timeline .pill").allTextContents(),
     timeline.flatMap((row) => row.note ?? []),
   );
   assert.match((await page.locator(".reasons").textContent()) ?? "", /purchase/);
@@ -112,7 +112,7 @@ pageTest("a chosen group narrows the funnel and its users", async (page) => {
   await card(page, "Conversion by platform")
     .getByRole("button", { name: /^android/ })
     .click();
-  await page.locator(".scope").first().waitFor();
+  await page.locator("h2 .pill").first().waitFor();
   const rows = sandbox.rows(segment(STEPS, "--by platform")).filter((row) => row.platform === "android");
   assert.deepEqual(
     await column(card(page, "Steps"), 2),

@@ -37,13 +37,7 @@ export function timeline(user: string, { rows, reasons, total }: Explained, zone
         "li",
         { class: row.note ? "row marked" : "row" },
         h("time", { datetime: row.time, title: format.moment(row.time, zone) }, clock.slice(11)),
-        h(
-          "span",
-          { class: "what" },
-          h("bdi", {}, row.event),
-          row.note && h("span", { class: "remark" }, row.note),
-          own,
-        ),
+        h("span", { class: "what" }, h("bdi", {}, row.event), row.note && h("span", { class: "pill" }, row.note), own),
         h("span", { class: "note" }, gap),
       ),
     ];

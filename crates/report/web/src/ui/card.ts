@@ -19,7 +19,7 @@ export interface Card {
 export function card({ title, scope, note, controls, rows = [] }: Card, ...body: Child[]): HTMLElement {
   const whole = scope ? `${title}, ${scope}` : title;
   const tools = h("div", { class: "tools" }, controls);
-  const name = h("h2", {}, title, scope && [" ", h("bdi", { class: "scope" }, scope)]);
+  const name = h("h2", {}, title, scope && [" ", h("bdi", { class: "pill" }, scope)]);
   const heading = h("div", {}, name, note ? h("p", { class: "note" }, note) : null);
   const element = h("section", { class: "card", "aria-label": title }, h("header", {}, heading, tools), body);
   const offer = (format: string, act: () => void) => {
