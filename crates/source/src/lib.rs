@@ -39,10 +39,12 @@ mod unload;
 
 pub use batch::{Batch, Links, NO_TIME, Reject, Rest, Sink};
 pub use database::absolute;
+pub use delimiter::Delimiter;
 pub use doubts::LEAST_ROWS as LEAST_DOUBTFUL_ROWS;
 pub use eventrail_database::resolved;
 pub use files::{RawFile, fingerprint};
 pub use findings::{Property, Reading};
+pub use formats::csv::split::Dialect;
 pub use listing::{is_unfinished, list_files};
 pub use nested::{each_key, each_path, is_plain_key, same_first_part};
 pub use origin::MetAnonymousId;

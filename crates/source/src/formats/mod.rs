@@ -4,7 +4,7 @@ mod access_log;
 mod archive;
 mod arrow;
 mod chunks;
-mod csv;
+pub mod csv;
 mod feed;
 mod json;
 mod parquet;

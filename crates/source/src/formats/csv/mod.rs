@@ -1,7 +1,7 @@
 //! CSV and its kin. Every column is text, and an empty cell is null.
 
 mod header;
-mod split;
+pub mod split;
 
 use std::sync::Arc;
 
