@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use eventrail_core::time::Clocks;
-use eventrail_core::{Column, Rows, Run, Source, Spelling, Zone};
-use eventrail_expr::{Evaluator, Expr, Frame, Input, Names, parse_condition};
+use eventrail_core::{Column, Duration, Moment, Rows, Run, Source, Spelling, Zone};
+use eventrail_engine::{Pipeline, pipeline_tasks};
+use eventrail_expr::{Evaluator, Expr, Frame, Input, Names, parse, parse_condition};
 use eventrail_pattern::Pattern;
 use eventrail_source::{Batch, FieldPath, MetAnonymousId, Properties, Reader, Reject, Request, Sink};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 pub type Target = fn(&[u8]);
 
 /// Each has a folder of its name in `seeds`.
-pub const TARGETS: [(&str, Target); 8] = [
+pub const TARGETS: [(&str, Target); 9] = [
     ("file", file),
     ("access_log", access_log),
     ("xes", xes),
@@ -21,17 +22,23 @@ pub const TARGETS: [(&str, Target); 8] = [
     ("path", path),
     ("condition", condition),
     ("pattern", pattern),
+    ("pipeline", pipeline),
 ];
 
 /// A whole file in any format. The first byte picks the flags.
 fn file(bytes: &[u8]) {
     let Some((choice, contents)) = bytes.split_first() else { return };
-    let options = match choice % 5 {
+    let options = match choice % 10 {
         0 => json!({}),
         1 => json!({"skip_bad_rows": true}),
         2 => json!({"skip_bad_rows": true, "columns": ["user", "time", "event"]}),
         3 => json!({"skip_bad_rows": true, "delimiter": "space", "encoding": "windows-1252"}),
-        _ => json!({"skip_bad_rows": true, "preset": "mixpanel"}),
+        4 => json!({"skip_bad_rows": true, "preset": "mixpanel"}),
+        5 => json!({"skip_bad_rows": true, "user": ["user", "p.k"], "order": ["n"], "session_id": "n"}),
+        6 => json!({"skip_bad_rows": true, "time": ["date", "time"], "event_id": ["n"], "anonymous_id": "device"}),
+        7 => json!({"skip_bad_rows": true, "time_unit": "s", "epoch_timezone": "Pacific/Apia", "alias": ["device"]}),
+        8 => json!({"skip_bad_rows": true, "time_format": "%d/%m/%y %H:%M", "received_time": "n", "max_skew": "1d"}),
+        _ => json!({"skip_bad_rows": true, "time": ["none"], "order": ["n"], "delimiter": ";"}),
     };
     read("events", contents, options, Zone::default());
 }
@@ -51,11 +58,25 @@ fn manifest(bytes: &[u8]) {
     read("manifest", bytes, json!({}), Zone::default());
 }
 
-/// A time on each line, in a zone with clock changes.
+fn zone_with_clock_changes() -> Zone {
+    "America/New_York".parse().expect("it is a zone")
+}
+
+/// A time on each line, as a log or a flag has it.
 fn time(bytes: &[u8]) {
+    let (text, zone) = (String::from_utf8_lossy(bytes), zone_with_clock_changes());
+    for line in text.lines() {
+        if let Ok(moment) = line.parse::<Moment>() {
+            assert!(moment.start(&zone) <= moment.end(&zone).saturating_add(1));
+            assert_eq!(moment.to_string().parse().ok(), Some(moment));
+        }
+        if let Ok(duration) = line.parse::<Duration>() {
+            assert_eq!(duration.to_string().parse().ok(), Some(duration));
+        }
+    }
     let row = |time: &str| json!({"user": "u", "time": time, "event": "a"}).to_string() + "\n";
-    let rows: String = String::from_utf8_lossy(bytes).lines().map(row).collect();
-    read("events", rows.as_bytes(), json!({"skip_bad_rows": true}), "America/New_York".parse().expect("it is a zone"));
+    let rows: String = text.lines().map(row).collect();
+    read("events", rows.as_bytes(), json!({"skip_bad_rows": true}), zone);
 }
 
 /// A dotted path on the first line, and after it the JSON to follow it into.
@@ -67,35 +88,58 @@ fn path(bytes: &[u8]) {
     }
 }
 
-/// A condition on the first line, and after it the value of every field.
+/// An expression on the first line, and after it the values of one user's rows.
 fn condition(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    let (condition, value) = text.split_once('\n').unwrap_or((&text, "1"));
-    let (zone, mut row) = (Zone::default(), Row(value));
-    let Ok(condition) = parse_condition("--where", condition, &zone, &mut row) else { return };
-    let mut evaluator = Evaluator::new(&zone);
-    match (evaluator.holds(&condition, &row, Rows::All(1)), evaluator.values(&condition, &row, Rows::All(1))) {
-        (Ok(holds), Ok(truths)) => assert!(!(holds.value(0) && truths.get(0).is_null())),
-        (Err(error), _) | (_, Err(error)) => check(&error),
+    let (expression, values) = text.split_once('\n').unwrap_or((&text, "1"));
+    let zone = zone_with_clock_changes();
+    let mut user = User::new(values);
+    let rows = Rows::All(user.values.len());
+    if let Ok(condition) = parse_condition("--where", expression, &zone, &mut user) {
+        let mut evaluator = Evaluator::new(&zone);
+        match (evaluator.holds(&condition, &user, rows), evaluator.values(&condition, &user, rows)) {
+            (Ok(holds), Ok(truths)) => assert!(holds.set_indices().all(|row| !truths.get(row).is_null())),
+            (Err(error), _) | (_, Err(error)) => check(&error),
+        }
+    }
+    let Ok(derived) = parse("--derive", expression, &zone, &mut user) else { return };
+    match Evaluator::new(&zone).values(&derived, &user, rows) {
+        Ok(values) => assert_eq!(values.len(), rows.len()),
+        Err(error) => check(&error),
     }
 }
 
-/// One row, with this text in every field.
-struct Row<'a>(&'a str);
+/// Rows with text in their fields. A name's first letter says at which of the values its column starts.
+struct User<'a> {
+    values: Vec<&'a str>,
+    end: [u32; 1],
+    sessions: Vec<u32>,
+}
 
-impl Names for Row<'_> {
+impl<'a> User<'a> {
+    fn new(lines: &'a str) -> Self {
+        let values: Vec<_> = lines.split('\n').take(8).collect();
+        let rows = values.len() as u32;
+        Self { values, end: [rows], sessions: (0..rows).map(|row| 1 + row / 3).collect() }
+    }
+}
+
+impl Names for User<'_> {
     fn resolve(&mut self, name: &str, _: &dyn Fn() -> String) -> Arc<Expr> {
-        Expr::input(Input::Field(0), &Spelling::alone(name, None, Clocks::default()))
+        let field = name.bytes().next().map_or(0, usize::from);
+        Expr::input(Input::Field(field), &Spelling::alone(name, None, Clocks::default()))
     }
 }
 
-impl Frame for Row<'_> {
-    fn column(&self, _: Input, rows: Rows<'_>) -> anyhow::Result<Column> {
-        Ok(Column::constant(Some(self.0).into(), rows.len()))
+impl Frame for User<'_> {
+    fn column(&self, input: Input, rows: Rows<'_>) -> anyhow::Result<Column> {
+        let first = if let Input::Field(first) = input { first } else { 0 };
+        let text = |row: usize| self.values[(first + row) % self.values.len()];
+        Ok(rows.iter().map(|row| Some(text(row)).filter(|text| !text.is_empty()).into()).collect())
     }
 
     fn users(&self) -> (&[u32], &[u32]) {
-        (&[1], &[1])
+        (&self.end, &self.sessions)
     }
 }
 
@@ -105,6 +149,16 @@ fn pattern(bytes: &[u8]) {
         let flows = pattern.incomplete(true).matcher().flows(events).expect("the events are in order");
         assert!(flows.iter().all(|flow| !flow.rows.is_empty()));
         assert!(flows.is_sorted_by(|earlier, later| earlier.rows.end <= later.rows.start));
+    }
+}
+
+/// A pipeline file, and with it the value of every flag. It is planned, and never run.
+fn pipeline(bytes: &[u8]) {
+    let folder = folder_with("pipeline.yaml", bytes);
+    let Ok(pipeline) = Pipeline::load(folder.path().join("pipeline.yaml"), &[]) else { return };
+    assert!(pipeline.document().is_object());
+    for task in pipeline_tasks(&pipeline, &[]).unwrap_or_default() {
+        assert_eq!(task.plain_command(&pipeline)[0], task.program());
     }
 }
 
@@ -126,9 +180,14 @@ impl Sink for RowCount {
     }
 }
 
-fn read(name: &str, contents: &[u8], options: Value, zone: Zone) {
+fn folder_with(name: &str, contents: &[u8]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().expect("the temporary folder can be written");
     std::fs::write(folder.path().join(name), contents).expect("the temporary folder has room");
+    folder
+}
+
+fn read(name: &str, contents: &[u8], options: Value, zone: Zone) {
+    let folder = folder_with(name, contents);
     let source = Source::new([folder.path()], serde_json::from_value(options).expect("the options are sound"));
     let request = Request { names: true, properties: Properties::All, ..Request::default() };
     thread_local!(static RUN: Run = Run::default());
