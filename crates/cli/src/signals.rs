@@ -1,36 +1,36 @@
 //! Ctrl-C and SIGTERM: the run is cancelled, tidies up as it unwinds, and then dies of the signal, so that a shell
 //! or Make stops too.
 
-use std::io::{self, Read};
-use std::os::unix::net::UnixStream;
+use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::{flag, low_level};
+use eventrail_system::{STOP_SIGNALS, die_of, die_of_when};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 
 /// For a run that is stuck, as on a dead disk. What it leaves behind, the next run removes.
 const TIME_TO_TIDY: Duration = Duration::from_secs(3);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 static IS_TIDY: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn cancel_on_signal(cancel: &Arc<AtomicBool>) -> io::Result<()> {
-    let (mut alarm, bell) = UnixStream::pair()?;
     // A second Ctrl-C does not wait. A second SIGTERM does: `timeout` sends two at once.
-    flag::register_conditional_default(SIGINT, Arc::clone(cancel))?;
-    for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_default(signal, Arc::clone(&IS_TIDY))?;
+    die_of_when(SIGINT, cancel)?;
+    for signal in STOP_SIGNALS {
+        die_of_when(signal, &IS_TIDY)?;
         flag::register_usize(signal, Arc::clone(&RECEIVED), signal as usize)?;
         flag::register(signal, Arc::clone(cancel))?;
-        low_level::pipe::register(signal, bell.try_clone()?)?;
     }
-    let watch = move || {
-        if alarm.read_exact(&mut [0]).is_ok() {
-            std::thread::sleep(TIME_TO_TIDY);
-            die_if_signalled();
+    let watch = || {
+        while RECEIVED.load(Ordering::SeqCst) == 0 {
+            std::thread::sleep(LOOK_EVERY);
         }
+        std::thread::sleep(TIME_TO_TIDY);
+        die_if_signalled();
     };
     std::thread::Builder::new().spawn(watch).map(drop)
 }
@@ -44,6 +44,6 @@ pub fn nothing_to_tidy() {
 pub fn die_if_signalled() {
     let signal = RECEIVED.load(Ordering::SeqCst);
     if signal != 0 {
-        let _ = low_level::emulate_default_handler(signal as i32);
+        die_of(signal as i32);
     }
 }

@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use eventrail_core::flags::shell_line;
 use serde_json::Value;
@@ -79,17 +79,18 @@ fn first_two_parts(path: &str) -> Option<&Path> {
 /// A command's words, with `--flag=VALUE` as two.
 fn words_of(command: &str) -> Option<Vec<String>> {
     let split = |word: String| match word.split_once('=') {
-        Some((flag, value)) if flag.starts_with("--") && value.starts_with('/') => vec![flag.into(), value.into()],
+        Some((flag, value)) if flag.starts_with("--") && Path::new(value).has_root() => vec![flag.into(), value.into()],
         _ => vec![word],
     };
     Some(shlex::split(command)?.into_iter().flat_map(split).collect())
 }
 
-/// Whether the slash with which `rest` begins can be the root, and is not within a relative path or a web address.
+/// Whether the slash or drive with which `rest` begins can be the root, and is not within a relative path or a web address.
 fn can_start(before: &str, rest: &str) -> bool {
-    let is_within = before.ends_with(|last: char| last.is_alphanumeric() || "_-*./…".contains(last));
+    let is_within =
+        before.ends_with(|last: char| last.is_alphanumeric() || is_separator(last) || "_-*.…".contains(last));
     let is_first = !is_within || before.ends_with("..") || before.ends_with("file://");
-    is_first && !rest.starts_with("//") && !rest.starts_with("/../")
+    is_first && !rest.starts_with("//") && !rest.starts_with("/../") && !rest.starts_with("\\..\\")
 }
 
 fn each_text(value: &Value, visit: &mut impl FnMut(&str)) {
@@ -105,7 +106,7 @@ impl Files<'_> {
     fn learn(&mut self, key: &str, value: &Value) {
         match value {
             _ if key == "tables" => each_text(value, &mut |text| {
-                self.logged.extend(text.starts_with('/').then(|| text.to_owned()));
+                self.logged.extend(Path::new(text).has_root().then(|| text.to_owned()));
             }),
             Value::String(command) if key == "command" => {
                 // What comes before the first flag is the input.
@@ -117,8 +118,8 @@ impl Files<'_> {
                     }
                 }
             }
-            Value::String(url) if url.starts_with("sqlite:/") => self.learn(key, &url["sqlite:".len()..].into()),
-            Value::String(path) if FILE_KEYS.contains(&key) && path.starts_with('/') => {
+            Value::String(url) if url.starts_with("sqlite:") => self.learn(key, &url["sqlite:".len()..].into()),
+            Value::String(path) if FILE_KEYS.contains(&key) && Path::new(path).has_root() => {
                 // The files beside an input are named in the receipt too.
                 let folders = Path::new(path).ancestors().skip(1).filter(|folder| folder.components().count() > 2);
                 self.known.extend(folders.map(|folder| folder.display().to_string()).chain([path.clone()]));
@@ -150,21 +151,21 @@ impl Files<'_> {
 
     fn in_text(&self, text: &str, is_prose: bool) -> String {
         let (mut done, mut rest) = (String::new(), text);
-        while let Some(slash) = rest.find('/') {
-            done.push_str(&rest[..slash]);
-            rest = &rest[slash..];
+        while let Some(root) = eventrail_system::find_root(rest) {
+            done.push_str(&rest[..root]);
+            rest = &rest[root..];
             let starts_a_word = done.is_empty() || done.ends_with([' ', '\n', '(']);
             let is_bare = (is_prose && starts_a_word) || done.ends_with("file://");
             let path = self.path_at(rest, done.is_empty() && !is_prose);
             if can_start(&done, rest) && self.is_file(path, is_bare) {
                 // A relative path can climb to the root, and then spell out all that an absolute one would.
                 if let Some(climbing) = done.strip_suffix("..") {
-                    done.truncate(climbing.trim_end_matches("../").len());
+                    done.truncate(climbing.trim_end_matches("../").trim_end_matches("..\\").len());
                 }
                 done.push_str(&self.author.shown(path));
                 rest = &rest[path.len()..];
             } else {
-                done.push('/');
+                done.push_str(&rest[..1]);
                 rest = &rest[1..];
             }
         }

@@ -10,8 +10,7 @@ use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::ArrowNativeType;
 use bytemuck::Pod;
 use bytes::Bytes;
-use eventrail_store::unix;
-use memmap2::{MmapRaw, UncheckedAdvice};
+use memmap2::MmapRaw;
 
 use crate::budget::Budget;
 
@@ -31,14 +30,13 @@ struct Mapped {
 impl Mapped {
     fn new(file: File, bytes: usize) -> std::io::Result<Self> {
         // With the space reserved, a full disk is an error here and not a signal later.
-        unix::reserve(&file, bytes as u64)?;
+        eventrail_system::reserve(&file, bytes as u64)?;
         let map = Arc::new(MmapRaw::map_raw(&file)?);
         let (alive, ended) = channel();
         let pages = map.clone();
         std::thread::Builder::new().spawn(move || {
             while ended.recv_timeout(RELEASE_EVERY) == Err(RecvTimeoutError::Timeout) {
-                // SAFETY: the mapping is shared, so a released page comes back from the file with the same bytes.
-                let _ = unsafe { pages.unchecked_advise(UncheckedAdvice::DontNeed) };
+                eventrail_system::release_pages(&pages);
             }
         })?;
         Ok(Self { file, map, _alive: alive })

@@ -51,10 +51,7 @@ pub struct HandleReader {
 
 impl Read for HandleReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        #[cfg(unix)]
-        let length = std::os::unix::fs::FileExt::read_at(&*self.handle.file, buffer, self.position)?;
-        #[cfg(windows)]
-        let length = std::os::windows::fs::FileExt::seek_read(&*self.handle.file, buffer, self.position)?;
+        let length = eventrail_system::read_at(&self.handle.file, buffer, self.position)?;
         if let Some(fingerprint) = &self.handle.fingerprint {
             fingerprint.offer(self.position, &buffer[..length]);
         }

@@ -1,12 +1,12 @@
 //! The right to write one path, which one run holds at a time, and with it the hidden names beside that path.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use eventrail_core::Fault;
 
-use crate::{disk, unix};
+use crate::disk;
 
 pub(crate) struct Claim {
     /// Absolute, with a link followed, so that the link stays and what it leads to is replaced.
@@ -49,7 +49,8 @@ impl Drop for Claim {
 
 fn lock(path: &Path, target: &Path) -> Result<File, Fault> {
     loop {
-        let file = File::create(path).map_err(|error| disk::fault("write beside", target, &error))?;
+        let file = File::options().write(true).create(true).truncate(false).open(path);
+        let file = file.map_err(|error| disk::fault("write beside", target, &error))?;
         match file.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => {
@@ -59,9 +60,10 @@ fn lock(path: &Path, target: &Path) -> Result<File, Fault> {
             Err(TryLockError::Error(error)) => return Err(disk::fault("lock", path, &error)),
         }
         // The holder before us may have removed the file between our opening and our locking it.
-        let held = file.metadata().map_err(|error| disk::fault("lock", path, &error))?;
-        if fs::metadata(path).is_ok_and(|named| unix::is_same_file(&named, &held)) {
-            return Ok(file);
+        match eventrail_system::is_at(&file, path) {
+            Ok(true) => return Ok(file),
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(disk::fault("lock", path, &error)),
+            _ => {}
         }
     }
 }
@@ -76,10 +78,11 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
     let building = claim.sibling("building");
     let write = || {
         let mut file = File::create(&building)?;
-        unix::keep_access(&claim.target, &building);
+        eventrail_system::keep_access(&claim.target, &building);
         file.write_all(bytes)?;
-        file.sync_all()?;
-        fs::rename(&building, &claim.target)
+        drop(file);
+        eventrail_system::sync(&building)?;
+        eventrail_system::rename(&building, &claim.target)
     };
     write().map_err(|error| {
         let _ = fs::remove_file(&building);

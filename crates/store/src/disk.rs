@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 
 use eventrail_core::Fault;
 
-use crate::unix;
-
 /// Words an I/O error as "cannot ACTION PATH".
 pub fn fault(action: &str, path: &Path, error: &io::Error) -> Fault {
     let help = match error.kind() {
@@ -43,7 +41,7 @@ impl NewFile {
 
     /// Lets the disk work while we do. [`sync`] still waits for the file, and reports any failure.
     pub fn begin_sync(&self) {
-        unix::begin_sync(&self.file);
+        eventrail_system::begin_sync(&self.file);
     }
 }
 
@@ -53,11 +51,11 @@ pub fn create_folder(path: &Path) -> Result<(), Fault> {
 
 /// Puts a file's contents, or a folder's entries, on the disk.
 pub(crate) fn sync(path: &Path) -> Result<(), Fault> {
-    File::open(path).and_then(|file| file.sync_all()).map_err(|error| fault("sync", path, &error))
+    eventrail_system::sync(path).map_err(|error| fault("sync", path, &error))
 }
 
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<(), Fault> {
-    fs::rename(from, to).map_err(|error| fault("move a folder to", to, &error))
+    eventrail_system::rename(from, to).map_err(|error| fault("move a folder to", to, &error))
 }
 
 /// Gives a file, or all in a folder, a second name; a copy where the file system has no links.

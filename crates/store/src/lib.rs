@@ -16,7 +16,6 @@ mod staging;
 mod stored_file;
 mod stored_table;
 mod table;
-pub mod unix;
 
 pub use claim::replace_file;
 pub use folder::Folder;

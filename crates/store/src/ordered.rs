@@ -17,7 +17,7 @@ use arrow::ipc::writer::StreamWriter;
 use arrow::row::{RowConverter, Rows, SortField};
 use eventrail_core::Run;
 
-use crate::{disk, unix};
+use crate::disk;
 
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -146,7 +146,7 @@ struct SpilledRun<'a> {
 impl Read for SpilledRun<'_> {
     fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
         let length = bytes.len().min((self.left.end - self.left.start) as usize);
-        unix::read_exact_at(self.file, &mut bytes[..length], self.left.start)?;
+        eventrail_system::read_exact_at(self.file, &mut bytes[..length], self.left.start)?;
         self.left.start += length as u64;
         Ok(length)
     }

@@ -14,12 +14,12 @@ use eventrail_schema::{DocumentEntry, MANIFEST, Manifest};
 
 use crate::disk::{self, NewFile};
 use crate::folder::Folder;
+use crate::manifest_file;
 use crate::pin::Pin;
 use crate::scratch::Scratch;
 use crate::staging::Staging;
 use crate::stored_table::StoredTable;
 use crate::table::Table;
-use crate::{manifest_file, unix};
 
 enum Place {
     Nowhere,
@@ -159,6 +159,6 @@ fn sync_all(run: &Run, root: &Path, manifest: &Manifest) -> Result<()> {
     let with_folders: BTreeSet<&Path> = files.flat_map(|file| Path::new(file).ancestors()).collect();
     let mut paths: Vec<PathBuf> = with_folders.iter().rev().map(|path| root.join(path)).collect();
     // A file that was taken over was synced when it was written, and its new name is with its folder.
-    paths.retain(|path| !unix::is_linked(path));
+    paths.retain(|path| !eventrail_system::is_linked(path));
     run.parallel(paths.len(), || Ok(()), |(), index| Ok(disk::sync(&paths[index])?)).map(drop)
 }

@@ -2,14 +2,13 @@
 //!
 //! Where folders cannot be locked nobody waits, and a reader that loses a file fails on its checksum.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
 use eventrail_core::{Fault, Run};
 use eventrail_schema::events::STORE_RECORDS;
-
-use crate::unix::is_same_file;
+use eventrail_system::{Lock, is_at, try_lock_folder};
 
 const PAUSE: Duration = Duration::from_millis(10);
 
@@ -20,28 +19,24 @@ pub struct Pin {
 impl Pin {
     /// For a reader. Any number may hold one.
     pub fn shared(run: &Run, folder: &Path) -> Result<Self, Fault> {
-        Self::take(run, folder, File::try_lock_shared)
+        Self::take(run, folder, Lock::Shared)
     }
 
     pub(crate) fn exclusive(run: &Run, folder: &Path) -> Result<Self, Fault> {
         if folder.join(STORE_RECORDS).is_file() {
-            Self::take(run, folder, File::try_lock)
+            Self::take(run, folder, Lock::Exclusive)
         } else {
             Ok(Self { _folder: None })
         }
     }
 
-    fn take(run: &Run, path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self, Fault> {
+    fn take(run: &Run, path: &Path, lock: Lock) -> Result<Self, Fault> {
         loop {
-            let Ok(folder) = File::open(path) else { return Ok(Self { _folder: None }) };
-            let outcome = lock(&folder);
+            let Ok(folder) = try_lock_folder(path, lock) else { return Ok(Self { _folder: None }) };
             // The folder may have been replaced between our opening and our locking it.
-            let is_stale =
-                folder.metadata().ok().zip(fs::metadata(path).ok()).is_some_and(|(a, b)| !is_same_file(&a, &b));
-            if !is_stale && !matches!(outcome, Err(TryLockError::WouldBlock)) {
+            if let Some(folder) = folder.filter(|folder| is_at(folder, path).unwrap_or(true)) {
                 return Ok(Self { _folder: Some(folder) });
             }
-            drop(folder);
             run.check()?;
             std::thread::sleep(PAUSE);
         }

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use eventrail_core::Fault;
+use eventrail_system::{Lock, private_folder, try_lock_folder};
 use tempfile::TempDir;
 
-use crate::{disk, unix};
+use crate::disk;
 
 const PREFIX: &str = "eventrail-scratch-";
 
@@ -21,11 +22,11 @@ impl Scratch {
         Self::sweep(temp_dir);
         let fault = |error| disk::fault("make a temporary folder in", temp_dir, &error);
         loop {
-            let folder = tempfile::Builder::new().prefix(PREFIX).permissions(unix::private()).tempdir_in(temp_dir);
-            let folder = folder.map_err(fault)?;
-            let locked = File::open(folder.path()).and_then(|lock| lock.lock().map(|()| lock));
+            let folder = private_folder(temp_dir, PREFIX).map_err(fault)?;
             // Another run's sweep may have come between the making and the locking.
-            if folder.path().exists() {
+            if let Some(locked) = try_lock_folder(folder.path(), Lock::Shared).transpose()
+                && folder.path().exists()
+            {
                 return Ok(Self { folder, _lock: locked.map_err(fault)? });
             }
         }
@@ -40,8 +41,7 @@ impl Scratch {
         for entry in fs::read_dir(temp_dir).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(PREFIX)
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())
-                && let Ok(folder) = File::open(entry.path())
-                && folder.try_lock().is_ok()
+                && let Ok(Some(_lock)) = try_lock_folder(&entry.path(), Lock::Exclusive)
             {
                 let _ = fs::remove_dir_all(entry.path());
             }

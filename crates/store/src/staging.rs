@@ -9,7 +9,7 @@ use eventrail_schema::MANIFEST;
 
 use crate::claim::Claim;
 use crate::disk::is_hidden;
-use crate::{disk, manifest_file, unix};
+use crate::{disk, manifest_file};
 
 pub(crate) struct Staging {
     pub target: PathBuf,
@@ -38,7 +38,7 @@ impl Staging {
         check_replaceable(target)?;
         staging.check_tables()?;
         disk::create_folder(&staging.building)?;
-        unix::keep_access(&staging.target, &staging.building);
+        eventrail_system::keep_access(&staging.target, &staging.building);
         Ok(staging)
     }
 
@@ -72,7 +72,7 @@ impl Staging {
         disk::sync(&self.building)?;
         if !self.target.exists() {
             disk::rename(&self.building, &self.target)?;
-        } else if !unix::exchange(&self.building, &self.target)
+        } else if !eventrail_system::exchange(&self.building, &self.target)
             .map_err(|error| disk::fault("replace", &self.target, &error))?
         {
             disk::rename(&self.target, &self.earlier)?;
@@ -98,7 +98,9 @@ impl Staging {
             disk::link(&from, &to)?;
             folders.extend(stranger.ancestors().skip(usize::from(!is_folder)).map(Path::to_owned));
         }
-        folders.iter().for_each(|folder| unix::keep_access(&self.target.join(folder), &self.building.join(folder)));
+        folders
+            .iter()
+            .for_each(|folder| eventrail_system::keep_access(&self.target.join(folder), &self.building.join(folder)));
         Ok(())
     }
 
@@ -150,7 +152,7 @@ impl Drop for Staging {
 
 /// The swap would fail too, but only after all the work.
 fn check_movable(target: &Path) -> Result<(), Fault> {
-    if unix::is_mount_point(target) {
+    if eventrail_system::is_mount_point(target) {
         return Err(Fault::usage(format!("cannot write the output to {}", target.display()))
             .cause("it is a mount point, and an output is replaced whole")
             .help("name a folder inside it"));

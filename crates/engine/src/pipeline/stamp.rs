@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use eventrail_core::{Fault, Input};
 use eventrail_schema::hash::checksum;
 use eventrail_source::list_files;
-use eventrail_store::{Folder, disk, replace_file, unix};
+use eventrail_store::{Folder, disk, replace_file};
 use serde_json::{Value, json};
 
 use crate::pipeline::file::Pipeline;
@@ -57,7 +57,7 @@ fn refuse_own_output(pipeline: &Pipeline, files: &[PathBuf]) -> Result<(), Fault
 }
 
 fn marks(files: &[PathBuf]) -> Value {
-    let mark = |file: &PathBuf| match unix::Stamp::of(file) {
+    let mark = |file: &PathBuf| match eventrail_system::Stamp::of(file) {
         Some(it) => json!([file.to_string_lossy(), it.size, it.modified, it.changed]),
         None => never_the_same(),
     };

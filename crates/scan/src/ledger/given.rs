@@ -10,7 +10,7 @@ use eventrail_core::{Fault, Remark, Run, Source, Zone};
 use eventrail_schema::events::EVENTS;
 use eventrail_source::{Pieces, RawFile, Reader, list_files};
 use eventrail_store::Folder;
-use eventrail_store::unix::Stamp;
+use eventrail_system::Stamp;
 use twox_hash::XxHash3_128;
 
 /// What one run brings to a state.

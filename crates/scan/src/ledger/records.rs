@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use eventrail_core::is_default;
 use eventrail_schema::InputFile;
-use eventrail_store::unix::Stamp;
+use eventrail_system::Stamp;
 use serde::{Deserialize, Serialize};
 
 use super::marks::Marks;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use eventrail_core::{Fault, Remark, Run};
-use eventrail_store::unix::Stamp;
+use eventrail_system::Stamp;
 
 use super::given::{Digest, HeldFile, Offer, is_settled, named_by};
 use super::marker::{Marker, Marking, Spool, Stretches};

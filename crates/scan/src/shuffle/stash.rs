@@ -2,13 +2,11 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use bytemuck::{cast_slice, cast_slice_mut};
-use eventrail_store::unix;
 
 use crate::budget::{Budget, Holding};
 
@@ -23,7 +21,8 @@ impl Stashed {
             Self::Memory(all, _) => Ok(all[words].into()),
             Self::Disk(file, start) => {
                 let mut read = vec![0; words.len()];
-                let outcome = unix::read_exact_at(file, cast_slice_mut(&mut read), start + 8 * words.start as u64);
+                let outcome =
+                    eventrail_system::read_exact_at(file, cast_slice_mut(&mut read), start + 8 * words.start as u64);
                 outcome.map_err(|error| budget.fault(&error))?;
                 Ok(read.into())
             }
@@ -48,8 +47,8 @@ impl Stash {
             Some(file) => file.clone(),
             None => self.file.insert(Arc::new(budget.spill_file()?)).clone(),
         };
-        (&*file).write_all(cast_slice(words)).map_err(|error| budget.fault(&error))?;
         let start = self.written;
+        eventrail_system::write_all_at(&file, cast_slice(words), start).map_err(|error| budget.fault(&error))?;
         self.written += 8 * words.len() as u64;
         words.clear();
         Ok(Stashed::Disk(file, start))
