@@ -87,7 +87,7 @@ impl Console {
         };
         let mut outcome = stage(&self.run, &destination)?;
         self.receipt(outcome.receipt());
-        let made: Vec<&str> = outcome.manifest.tables.keys().map(String::as_str).collect();
+        let made: Vec<&str> = outcome.manifest.table_names().collect();
         if let Some(folder) = &args.output {
             self.say(&format!("wrote {}: {}", folder.display(), made.join(", ")));
             if std::env::current_dir().is_err() {

@@ -26,6 +26,14 @@ pub fn coded_text_type() -> DataType {
     DataType::Dictionary(Box::new(DataType::UInt32), Box::new(DataType::Utf8))
 }
 
+/// Whether it is text, plain or coded.
+pub fn is_text(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(codes, values) => (&**codes, &**values) == (&DataType::UInt32, &DataType::Utf8),
+        other => *other == DataType::Utf8,
+    }
+}
+
 /// A column of [`coded_text_type`].
 pub fn coded(codes: Vec<u32>, values: ArrayRef) -> Result<ArrayRef> {
     Ok(Arc::new(DictionaryArray::try_new(UInt32Array::from(codes), values)?))

@@ -1,8 +1,10 @@
 //! Columns of values: the one form in which ids, names and properties travel from a file to a result.
 
+use std::borrow::Cow;
+use std::hint::select_unpredictable;
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{Array, Float64Array, Int64Array, StringArray, StringViewArray};
+use arrow::array::{Array, Float64Array, Int64Array, StringArray, StringViewArray, UInt32Array};
 use arrow::buffer::{BooleanBuffer, Buffer, ScalarBuffer};
 
 use crate::{Distinct, Value, ValueList};
@@ -57,6 +59,20 @@ impl Values {
         }
     }
 
+    /// The bytes of [`Value::spelt`], for which packed text need not be checked.
+    #[inline(always)]
+    pub fn spelt(&self, index: usize) -> Option<Cow<'_, [u8]>> {
+        if let Self::Packed(starts, bytes) = self
+            && let Some(text) = Value::packed_text(bytes.get(*starts.get(index)? as usize..)?)
+        {
+            return Some(text.into());
+        }
+        Some(match self.get(index).spelt()? {
+            Cow::Borrowed(text) => text.as_bytes().into(),
+            Cow::Owned(text) => text.into_bytes().into(),
+        })
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Value<'_>> + Clone {
         (0..self.len()).map(|index| self.get(index))
     }
@@ -98,10 +114,21 @@ impl<'a> Rows<'a> {
 
     /// Those at the places where `mask` is set.
     pub fn among(self, mask: &BooleanBuffer) -> Vec<u32> {
-        let mut rows = Vec::with_capacity(mask.count_set_bits());
-        match self {
-            Self::All(_) => rows.extend(mask.set_indices_u32()),
-            Self::These(all) => rows.extend(mask.set_indices().map(|index| all[index])),
+        // Places are written eight at a time, whether or not there are so many, as a word's count cannot be foreseen.
+        let (mut rows, mut count) = (vec![0; mask.count_set_bits() + 8], 0);
+        for (mut word, first) in mask.bit_chunks().iter_padded().zip((0..).step_by(64)) {
+            let end = count + word.count_ones() as usize;
+            while count < end {
+                for row in &mut rows[count..count + 8] {
+                    (*row, word) = (first + word.trailing_zeros(), word & word.wrapping_sub(1));
+                }
+                count += 8;
+            }
+            count = end;
+        }
+        rows.truncate(count);
+        if let Self::These(all) = self {
+            rows.iter_mut().for_each(|row| *row = all[*row as usize]);
         }
         rows
     }
@@ -129,6 +156,20 @@ impl Column {
 
     pub fn coded(codes: impl Into<ScalarBuffer<u32>>, values: Arc<Values>) -> Self {
         Self { codes: Some(codes.into()), values }
+    }
+
+    /// From the keys of an Arrow dictionary.
+    pub fn of_keys(keys: &UInt32Array, values: Arc<Values>) -> Self {
+        let Some(nulls) = keys.nulls().filter(|nulls| nulls.null_count() > 0) else {
+            return Self::coded(keys.values().clone(), values);
+        };
+        let mut codes = keys.values().to_vec();
+        for (codes, bits) in codes.chunks_mut(64).zip(nulls.inner().bit_chunks().iter_padded()) {
+            let code =
+                |(at, code): (usize, &mut u32)| *code = select_unpredictable(bits >> at & 1 == 1, *code, Self::NULL);
+            codes.iter_mut().enumerate().for_each(code);
+        }
+        Self::coded(codes, values)
     }
 
     pub fn constant(value: Value<'_>, rows: usize) -> Self {
@@ -229,6 +270,13 @@ impl Column {
         let nulls = match (&self.codes, &*self.values) {
             (None, Values::Views(texts)) => texts.nulls(),
             (None, Values::Texts(texts)) => texts.nulls(),
+            (Some(codes), Values::Texts(texts)) if texts.null_count() == 0 => {
+                let count = texts.len() as u32;
+                return match codes.iter().fold(false, |any, &code| any | (code >= count)) {
+                    true => mask_by(codes, |code| code < count),
+                    false => BooleanBuffer::new_set(codes.len()),
+                };
+            }
             _ => return self.mask(|value| !value.is_null()),
         };
         nulls.map_or_else(|| BooleanBuffer::new_set(self.len()), |nulls| nulls.inner().clone())

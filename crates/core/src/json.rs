@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::search::{first_of, is_same};
+
 /// Objects and lists within each other.
 pub const NESTING: usize = 100;
 
@@ -95,6 +97,13 @@ fn compact(written: &str) -> String {
     String::from_utf8(out).unwrap_or_else(|_| written.into())
 }
 
+/// The last part that [`Scanner::parts`] met at each place, with the comma or the bracket after it.
+#[derive(Default)]
+pub struct Parts<'a> {
+    closing: u8,
+    written: Vec<&'a [u8]>,
+}
+
 pub struct Scanner<'a> {
     text: &'a str,
     pub position: usize,
@@ -147,10 +156,7 @@ impl<'a> Scanner<'a> {
             return Ok(());
         }
         loop {
-            self.expect(b'"', "a key is not in double quotes")?;
-            let key = self.rest_of_string()?;
-            self.expect(b':', "a key has no colon after it")?;
-            if is_enough(key, self.value()?) {
+            if is_enough(self.key()?, self.value()?) {
                 return Ok(());
             }
             if !self.take(b',') {
@@ -172,7 +178,52 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Goes through an object's members, or a list's elements with null for a key. `each` is given none for a part
+    /// that is written just as the one at its place in `before` was, which rows of one log mostly are.
     #[inline]
+    pub fn parts(
+        &mut self,
+        before: &mut Parts<'a>,
+        mut each: impl FnMut(usize, Option<(Json<'a>, Json<'a>)>),
+    ) -> Result<(), Flaw> {
+        let (closing, bytes) = (if self.peek() == Some(b'[') { b']' } else { b'}' }, self.text.as_bytes());
+        if std::mem::replace(&mut before.closing, closing) != closing {
+            before.written.clear();
+        }
+        self.position += 1;
+        for place in 0..if self.take(closing) { 0 } else { usize::MAX } {
+            let (start, known) = (self.position, before.written.get(place).copied());
+            let follows = |known: &&[u8]| bytes.get(start..start + known.len()).is_some_and(|own| is_same(own, *known));
+            if let Some(known) = known.filter(follows) {
+                self.position += known.len();
+                each(place, None);
+            } else {
+                let key = if closing == b'}' { self.key()? } else { Json::NULL };
+                each(place, Some((key, self.value()?)));
+                if !self.take(b',') {
+                    let ended = self.expect(closing, "a comma or a closing bracket is missing");
+                    ended.inspect_err(|_| before.written.truncate(place))?;
+                }
+                match before.written.get_mut(place) {
+                    Some(known) => *known = &bytes[start..self.position],
+                    None => before.written.push(&bytes[start..self.position]),
+                }
+            }
+            if bytes[self.position - 1] == closing {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> Result<Json<'a>, Flaw> {
+        self.expect(b'"', "a key is not in double quotes")?;
+        let key = self.rest_of_string()?;
+        self.expect(b':', "a key has no colon after it").map(|()| key)
+    }
+
+    #[inline(always)]
     fn value(&mut self) -> Result<Json<'a>, Flaw> {
         if self.take(b'"') { self.rest_of_string() } else { self.other_value() }
     }
@@ -191,8 +242,9 @@ impl<'a> Scanner<'a> {
             _ => {
                 let rest = &self.text.as_bytes()[start..];
                 let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
-                let word = &rest[..rest.iter().take_while(in_word).count()];
-                if !is_number(word) && !is_keyword(word) {
+                let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                let word = &rest[..digits + rest[digits..].iter().take_while(in_word).count()];
+                if (digits == 0 || digits < word.len()) && !is_number(word) && !is_keyword(word) {
                     return Err("a value is neither text in double quotes, a number, true, false nor null");
                 }
                 self.position += word.len();
@@ -207,7 +259,7 @@ impl<'a> Scanner<'a> {
         let (bytes, start) = (self.text.as_bytes(), self.position - 1);
 
         loop {
-            let found = crate::search::first_of(bytes, self.position, b'"', b'\\').ok_or(CUT_SHORT)?;
+            let found = first_of(bytes, self.position, b'"', b'\\').ok_or(CUT_SHORT)?;
             if bytes[found] == b'"' {
                 self.position = found + 1;
                 return Ok(Json { written: &self.text[start..self.position], is_loose: self.last_loose > start });

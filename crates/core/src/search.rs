@@ -24,12 +24,13 @@ pub fn first_of(bytes: &[u8], start: usize, a: u8, b: u8) -> Option<usize> {
 }
 
 #[inline(always)]
-pub fn is_same(a: &str, b: &str) -> bool {
-    let (a, b) = (a.as_bytes(), b.as_bytes());
+pub fn is_same(a: &(impl AsRef<[u8]> + ?Sized), b: &(impl AsRef<[u8]> + ?Sized)) -> bool {
+    let (a, b) = (a.as_ref(), b.as_ref());
     match a.len() {
         length if length != b.len() => false,
         4..8 => a.first_chunk::<4>() == b.first_chunk() && a.last_chunk::<4>() == b.last_chunk(),
         8..=16 => a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk(),
+        17..=32 => a.first_chunk::<16>() == b.first_chunk() && a.last_chunk::<16>() == b.last_chunk(),
         _ => a == b,
     }
 }
@@ -38,7 +39,7 @@ pub fn is_same(a: &str, b: &str) -> bool {
 mod tests {
     #[test]
     fn a_change_at_any_place_is_seen() {
-        for length in 0..20 {
+        for length in 0..40 {
             let text = "a".repeat(length);
             assert!(super::is_same(&text, &text) && !super::is_same(&text, &format!("{text}a")));
             for place in 0..length {

@@ -122,6 +122,12 @@ impl<'a> Value<'a> {
     }
 
     #[inline(always)]
+    pub(crate) fn packed_text(bytes: &[u8]) -> Option<&[u8]> {
+        let (variant, length, head) = Self::head(bytes);
+        (variant >= Self::TEXT).then(|| &bytes[head..][..length as usize])
+    }
+
+    #[inline(always)]
     pub fn packed_length(bytes: &[u8]) -> usize {
         let (variant, number, head) = Self::head(bytes);
         head + if variant < Self::TEXT { 0 } else { number as usize }

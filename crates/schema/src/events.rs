@@ -27,6 +27,10 @@ pub const EVENT_NAMES: &str = "event_names";
 pub const IDENTITIES: &str = "identities";
 pub const BOTS: &str = "bots";
 pub const REJECTS: &str = "rejects";
+/// For a file of `events`, one of the same name may list its rows in order of their events.
+pub const BY_EVENT: &str = "_by_event";
+/// There, a row's place in its file of `events`, from 0.
+pub const EVENT_ROW: &str = "_own_event_row";
 
 pub const USER_ID: &str = "user_id";
 pub const TIME: &str = "time";
@@ -113,6 +117,10 @@ pub fn sessions_schema() -> SchemaRef {
         ("last_event", coded_text_type()),
         (FIRST, DataType::Boolean),
     ])))
+}
+
+pub fn by_event_schema() -> SchemaRef {
+    Arc::new(Schema::new(required([(EVENT, coded_text_type()), (EVENT_ROW, DataType::Int32), (TIME, time_type())])))
 }
 
 /// In order of the names' bytes.

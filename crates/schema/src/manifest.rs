@@ -52,6 +52,11 @@ impl Manifest {
         Self { format_version: FORMAT_VERSION, stage: stage.into(), ..Self::default() }
     }
 
+    /// Those that are for users. A table whose name starts with `_` only speeds a later stage.
+    pub fn table_names(&self) -> impl Iterator<Item = &str> {
+        self.tables.keys().map(String::as_str).filter(|name| !name.starts_with('_'))
+    }
+
     /// In the type that its stage gives them.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(&self.settings).with_context(|| format!("cannot read the settings in {MANIFEST}"))

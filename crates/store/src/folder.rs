@@ -105,7 +105,7 @@ impl Folder {
 
     pub fn table_names(&self) -> Result<Vec<String>> {
         if let Some(manifest) = self.manifest() {
-            return Ok(manifest.tables.keys().cloned().collect());
+            return Ok(manifest.table_names().map(String::from).collect());
         }
         let names = disk::entries(&self.path)?.into_iter();
         let tables = names.filter(|name| !is_hidden(name) && self.path.join(name).is_dir());

@@ -3,14 +3,16 @@
 //! [`Output`] writes one and [`Folder`] reads one, checking what it reads against the manifest.
 
 mod claim;
-mod codes;
 pub mod disk;
 mod folder;
+mod group_reader;
 mod manifest_file;
 mod open_file;
 mod ordered;
 mod output;
+mod pages;
 mod pin;
+mod row_group;
 mod scratch;
 mod staging;
 mod stored_file;
@@ -23,6 +25,7 @@ pub use open_file::{hashes, text_in_runs, varied_text};
 pub use ordered::OrderedRows;
 pub use output::Output;
 pub use pin::Pin;
+pub use row_group::Cells;
 pub use scratch::Scratch;
 pub use staging::{remove_output, tidy};
 pub use stored_file::{CodedColumns, Columns, StoredFile};

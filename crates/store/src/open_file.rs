@@ -4,19 +4,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
 use eventrail_core::arrays::coded_text_type;
 use eventrail_schema::FileEntry;
-use eventrail_schema::events::{EVENT, FIRST, TIME, is_helper};
+use eventrail_schema::events::{EVENT, EVENT_ROW, FIRST, TIME, is_helper};
 use eventrail_schema::hash::checksum;
-use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::ArrowSchemaConverter;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
 
 use crate::disk::NewFile;
+use crate::row_group::{Cells, RowGroup};
 
 const ROW_GROUP_ROWS: usize = 2 << 20;
 const PAGE_ROWS: usize = 64 << 10;
@@ -58,19 +58,18 @@ pub fn hashes(name: &str) -> Field {
 
 fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties> {
     let all = schema.fields().len().max(1);
-    let coded = if all > (row_group_bytes / OPEN_COLUMN_BYTES).max(512) { FEW_COLUMNS } else { all };
+    let coded = if all > (row_group_bytes / OPEN_COLUMN_BYTES).max(256) { FEW_COLUMNS } else { all };
     let page_rows = (row_group_bytes / OPEN_VALUE_BYTES / coded).clamp(1 << 10, PAGE_ROWS);
     let pages = (2 * row_group_bytes / PAGE_HEADER_BYTES / all).max(2);
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
         .set_max_row_group_row_count(Some(ROW_GROUP_ROWS.min(pages * page_rows)))
-        .set_max_row_group_bytes(Some(row_group_bytes))
         .set_data_page_row_count_limit(page_rows)
         .set_write_batch_size(page_rows.min(8 << 10))
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true);
-    // Times that are stored as they are can be picked from without decoding the rest.
-    let is_events = schema.index_of(FIRST).is_ok();
+    let is_index = schema.index_of(EVENT_ROW).is_ok();
+    let is_events = is_index || schema.index_of(FIRST).is_ok();
     for (index, field) in schema.fields().iter().enumerate() {
         let column = || ColumnPath::from(field.name().as_str());
         // Properties come in the order in which they were met, so the last of thousands are mostly null.
@@ -94,8 +93,14 @@ fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties
             continue;
         }
         properties = match field.data_type() {
+            DataType::Dictionary(..) if is_index => properties
+                .set_column_dictionary_page_size_limit(column(), usize::MAX)
+                .set_column_statistics_enabled(column(), EnabledStatistics::Chunk),
             DataType::Dictionary(..) => properties.set_column_dictionary_page_size_limit(column(), 16 << 20),
+            // Times that are stored as they are, in one page, are used where they are read to.
             DataType::Timestamp(..) if is_events && field.name() == TIME => properties
+                .set_column_data_page_row_count_limit(column(), ROW_GROUP_ROWS)
+                .set_column_data_page_size_limit(column(), 8 * ROW_GROUP_ROWS + 1)
                 .set_column_dictionary_enabled(column(), false)
                 .set_column_statistics_enabled(column(), EnabledStatistics::Chunk),
             DataType::Timestamp(..) | DataType::Date32 | DataType::Int32 | DataType::Int64 => properties
@@ -111,52 +116,60 @@ fn encodings(schema: &Schema, row_group_bytes: usize) -> Result<WriterProperties
 /// A file whose row groups are encoded in memory, summed, and then written.
 pub struct OpenFile {
     file: NewFile,
-    writer: ArrowWriter<Vec<u8>>,
+    writer: SerializedFileWriter<Vec<u8>>,
+    group: RowGroup,
+    row_group_bytes: usize,
     pub entry: FileEntry,
 }
 
 impl OpenFile {
     pub fn create(root: &Path, path: String, schema: Schema, row_group_bytes: usize) -> Result<Self> {
         // Without Arrow's own schema in the footer, every reader sees coded text as plain text.
-        let options = ArrowWriterOptions::new()
-            .with_properties(encodings(&schema, row_group_bytes)?)
-            .with_skip_arrow_metadata(true);
+        let stored = ArrowSchemaConverter::new().convert(&schema)?.root_schema_ptr();
+        let writer = SerializedFileWriter::new(Vec::new(), stored, Arc::new(encodings(&schema, row_group_bytes)?))?;
         Ok(Self {
             file: NewFile::create(&root.join(&path))?,
-            writer: ArrowWriter::try_new_with_options(Vec::new(), Arc::new(schema), options)?,
+            group: RowGroup::new(&writer, &schema)?,
+            writer,
+            row_group_bytes,
             entry: FileEntry { path, size: 0, rows: 0, footer_start: 0, footer: String::new(), chunks: Vec::new() },
         })
     }
 
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.writer.write(batch)?;
-        self.entry.rows += batch.num_rows() as u64;
-        self.write_finished_row_groups()
-    }
-
-    fn write_finished_row_groups(&mut self) -> Result<()> {
-        if self.writer.flushed_row_groups().len() == self.entry.chunks.len() {
-            return Ok(());
+    pub fn write(&mut self, columns: &[Cells], rows: usize) -> Result<()> {
+        let (most_rows, mut start) = (self.writer.properties().max_row_group_row_count().unwrap_or(usize::MAX), 0);
+        while start < rows {
+            let end = rows.min(start + PAGE_ROWS.min(most_rows - self.group.rows));
+            self.group.write(columns, start..end)?;
+            if self.group.rows == most_rows || self.group.bytes() >= self.row_group_bytes {
+                self.end_row_group()?;
+            }
+            start = end;
         }
-        self.writer.sync()?;
-        let mut bytes = std::mem::take(self.writer.inner_mut());
-        for row_group in &self.writer.flushed_row_groups()[self.entry.chunks.len()..] {
-            let sums = row_group.columns().iter().map(|chunk| {
-                let (start, length) = chunk.byte_range();
-                checksum(&bytes[(start - self.entry.size) as usize..][..length as usize])
-            });
-            self.entry.chunks.push(sums.collect::<Vec<_>>().join(" "));
-        }
-        self.file.write(&bytes)?;
-        self.entry.size += bytes.len() as u64;
-        bytes.clear();
-        *self.writer.inner_mut() = bytes;
+        self.entry.rows += rows as u64;
         Ok(())
     }
 
-    pub fn finish(mut self, is_kept: bool) -> Result<FileEntry> {
+    pub fn end_row_group(&mut self) -> Result<()> {
+        if self.group.rows == 0 {
+            return Ok(());
+        }
+        self.writer.inner_mut().reserve(self.group.bytes());
+        self.group.close(self.writer.next_row_group()?)?;
         self.writer.flush()?;
-        self.write_finished_row_groups()?;
+        let bytes = std::mem::take(self.writer.inner_mut());
+        let chunks = self.writer.flushed_row_groups().last().into_iter().flat_map(|group| group.columns());
+        let sums = chunks.map(|chunk| {
+            let (start, length) = chunk.byte_range();
+            checksum(&bytes[(start - self.entry.size) as usize..][..length as usize])
+        });
+        self.entry.chunks.push(sums.collect::<Vec<_>>().join(" "));
+        self.entry.size += bytes.len() as u64;
+        Ok(self.file.write(&bytes)?)
+    }
+
+    pub fn finish(mut self, is_kept: bool) -> Result<FileEntry> {
+        self.end_row_group()?;
         let footer = self.writer.into_inner()?;
         self.file.write(&footer)?;
         if is_kept {

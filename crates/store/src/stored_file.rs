@@ -17,19 +17,15 @@ use eventrail_core::{Column, Fault};
 use eventrail_schema::FileEntry;
 use eventrail_schema::hash::checksum;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
 
-use crate::codes::Codes;
 use crate::disk;
+use crate::group_reader::GroupReader;
 
 const MAGIC: &[u8] = b"PAR1";
-/// Small enough that a batch's columns stay in the cache while they are worked on.
-const BATCH_ROWS: usize = 32 << 10;
-const BATCH_BYTES: usize = 4 << 20;
 
 pub(crate) fn damaged(path: &Path, cause: impl Display) -> Fault {
     Fault::data(format!("{} is damaged", path.display()))
@@ -130,15 +126,18 @@ impl StoredFile {
     }
 
     fn stretch(&self, mut file: &File, start: u64, length: u64, sum: &str) -> Result<(u64, Bytes), Fault> {
-        // Read this way, the buffer need not be zeroed first.
-        let mut bytes = Vec::with_capacity(length as usize);
+        // Read this way, the buffer need not be zeroed first. With its end aligned, so are the times in a last page.
+        let lead = length.wrapping_neg() as usize % 8;
+        let mut bytes = Vec::with_capacity(lead + length as usize);
+        bytes.resize(lead, 0);
         let read = file.seek(SeekFrom::Start(start)).and_then(|_| file.take(length).read_to_end(&mut bytes));
         read.map_err(|error| disk::fault("read", &self.path, &error))?;
+        let bytes = Bytes::from(bytes).slice(lead..);
         if checksum(&bytes) != sum {
             let end = start + length;
             return Err(damaged(&self.path, format!("bytes {start} to {end} do not match the manifest's checksum")));
         }
-        Ok((start, bytes.into()))
+        Ok((start, bytes))
     }
 
     fn metadata(&self, file: &File) -> Result<ArrowReaderMetadata, Fault> {
@@ -166,6 +165,33 @@ impl StoredFile {
         apart: &[&str],
         mut each: impl FnMut(RecordBatch, &CodedColumns<'_>) -> Result<()>,
     ) -> Result<()> {
+        self.read_groups(columns, apart, &|_| true, &mut each)
+    }
+
+    /// As [`Self::read_with_codes`], but only the row groups whose first column may have one of these texts, which
+    /// are in order.
+    pub fn read_among(
+        &self,
+        texts: &[&str],
+        columns: Columns<'_>,
+        mut each: impl FnMut(RecordBatch, &CodedColumns<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let may_have = |group: &RowGroupMetaData| {
+            let bounds = group.column(0).statistics().and_then(|it| it.min_bytes_opt().zip(it.max_bytes_opt()));
+            bounds.is_none_or(|(least, most)| {
+                texts.get(texts.partition_point(|it| it.as_bytes() < least)).is_some_and(|it| it.as_bytes() <= most)
+            })
+        };
+        self.read_groups(columns, columns.coded, &may_have, &mut each)
+    }
+
+    fn read_groups(
+        &self,
+        columns: Columns<'_>,
+        apart: &[&str],
+        is_wanted: &dyn Fn(&RowGroupMetaData) -> bool,
+        each: &mut dyn FnMut(RecordBatch, &CodedColumns<'_>) -> Result<()>,
+    ) -> Result<()> {
         let file = self.open()?;
         let metadata = self.metadata(&file)?;
         let fields = &metadata.schema().fields().clone();
@@ -184,40 +210,23 @@ impl StoredFile {
         let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(hints.collect::<Vec<_>>())));
         let metadata = self.decode(|| ArrowReaderMetadata::try_new(metadata.metadata().clone(), options))?;
 
-        for (index, row_group) in metadata.metadata().row_groups().iter().enumerate() {
-            let mut coded = Vec::new();
+        for (index, group) in metadata.metadata().row_groups().iter().enumerate().filter(|it| is_wanted(it.1)) {
             let mut reader = match &self.entry {
                 None => {
                     let file = self.open()?;
-                    self.decode(|| row_group_reader(file, &metadata, index, &mask))?
+                    self.decode(|| GroupReader::of_any(file, &metadata, index, &mask))?
                 }
                 Some(entry) => {
-                    let chunks = row_group.columns().iter().zip(entry.chunks[index].split(' ')).enumerate();
+                    let chunks = group.columns().iter().zip(entry.chunks[index].split(' ')).enumerate();
                     let stretches = chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, (chunk, sum))| {
                         let (start, length) = chunk.byte_range();
                         self.stretch(&file, start, length, sum)
                     });
                     let source = Stretches { size: entry.size, stretches: stretches.collect::<Result<_, _>>()? };
-                    let (schema, mut others) = (metadata.parquet_schema(), Vec::new());
-                    for (leaf, chunk) in row_group.columns().iter().enumerate().filter(|it| mask.leaf_included(it.0)) {
-                        let field = &fields[schema.get_column_root_idx(leaf)];
-                        if !apart.contains(&field.name().as_str()) || !Codes::can_read(chunk, field.data_type()) {
-                            others.push(leaf);
-                            continue;
-                        }
-                        let open = || {
-                            let rows = row_group.num_rows() as usize;
-                            let pages = SerializedPageReader::new(Arc::new(source.clone()), chunk, rows, None)?;
-                            Codes::new(Box::new(pages), chunk, field.data_type())
-                        };
-                        coded.push((field.name().as_str(), self.decode(open)?));
-                    }
-                    self.decode(|| row_group_reader(source, &metadata, index, &ProjectionMask::leaves(schema, others)))?
+                    self.decode(|| GroupReader::of_ours(source, &metadata, index, &mask, apart))?
                 }
             };
-            while let Some(batch) = self.decode(|| reader.next().transpose())? {
-                let beside = coded.iter_mut().map(|(name, codes)| Ok((*name, codes.next(batch.num_rows())?)));
-                let beside = self.decode(|| beside.collect::<Result<Vec<_>>>())?;
+            while let Some((batch, beside)) = self.decode(|| reader.next())? {
                 each(self.with_partitions(batch, columns)?, &beside)?;
             }
         }
@@ -253,21 +262,4 @@ impl StoredFile {
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
     }
-}
-
-fn row_group_reader(
-    source: impl ChunkReader + 'static,
-    metadata: &ArrowReaderMetadata,
-    row_group: usize,
-    mask: &ProjectionMask,
-) -> Result<parquet::arrow::arrow_reader::ParquetRecordBatchReader, ParquetError> {
-    let group = metadata.metadata().row_group(row_group);
-    let chunks = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
-    let row_bytes =
-        chunks.map(|(_, chunk)| 4 + (chunk.uncompressed_size() / group.num_rows().max(1)) as usize).sum::<usize>();
-    ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata.clone())
-        .with_row_groups(vec![row_group])
-        .with_projection(mask.clone())
-        .with_batch_size((BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS))
-        .build()
 }

@@ -12,6 +12,7 @@ use eventrail_schema::{FileEntry, TableEntry};
 
 use crate::disk;
 use crate::open_file::OpenFile;
+use crate::row_group::Cells;
 use crate::stored_file::StoredFile;
 
 struct SharedTable {
@@ -169,11 +170,18 @@ impl Part {
 
     /// Coded text is quickest where one batch after another shares the same `Arc` of values.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        if batch.num_rows() == 0 {
-            return Ok(());
-        }
-        let batch = batch.project(&self.stored)?;
-        self.file()?.write(&batch)
+        let (_, arrays, rows) = batch.project(&self.stored)?.into_parts();
+        self.write_cells(&Vec::from_iter(arrays.into_iter().map(Cells::Array)), rows)
+    }
+
+    /// So many rows of each of the columns that its files hold.
+    pub fn write_cells(&mut self, columns: &[Cells], rows: usize) -> Result<()> {
+        if rows == 0 { Ok(()) } else { self.file()?.write(columns, rows) }
+    }
+
+    /// The next rows can then be read without those so far.
+    pub fn end_row_group(&mut self) -> Result<()> {
+        self.open.as_mut().map_or(Ok(()), OpenFile::end_row_group)
     }
 
     /// The rows in the file being written.

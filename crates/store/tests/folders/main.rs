@@ -2,6 +2,7 @@
 
 mod ordering;
 mod strangers;
+mod text;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

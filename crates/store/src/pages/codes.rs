@@ -1,24 +1,22 @@
-//! Decodes a dictionary-coded column of our own files straight to a [`Column`].
-//!
-//! By way of Arrow, every code is also zeroed, checked against the dictionary and given a validity bit, which is a
-//! fifth of the time of a quick question. A `Column` needs none of that, as a code past its values is a null.
+//! Decodes a dictionary-coded column of our own files to a [`Column`], in which a code past the values is a null.
 
-use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use arrow::array::{Float64Array, StringArray};
 use arrow::buffer::{OffsetBuffer, ScalarBuffer};
 use arrow::datatypes::DataType;
+use eventrail_core::arrays::is_text;
 use eventrail_core::{Column, Values};
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 
-const CUT_SHORT: &str = "a page holds fewer values than it states";
+use super::CUT_SHORT;
+use super::numbers::{read_bits, read_runs};
 
 /// One column of one row group.
-pub(crate) struct Codes {
+pub struct Codes {
     pages: Box<dyn PageReader>,
     values: Arc<Values>,
     is_optional: bool,
@@ -29,7 +27,7 @@ pub(crate) struct Codes {
 
 impl Codes {
     pub fn can_read(chunk: &ColumnChunkMetaData, data_type: &DataType) -> bool {
-        matches!(data_type, DataType::Utf8 | DataType::Float64)
+        (is_text(data_type) || *data_type == DataType::Float64)
             && chunk.page_encoding_stats_mask().is_some_and(|pages| pages.is_only(Encoding::RLE_DICTIONARY))
     }
 
@@ -38,52 +36,36 @@ impl Codes {
             bail!("a column lacks its dictionary")
         };
         let values = match data_type {
-            DataType::Utf8 => Values::Texts(texts(&buf, num_values as usize)?),
-            _ => Values::Floats(Float64Array::from_iter_values(
+            DataType::Float64 => Values::Floats(Float64Array::from_iter_values(
                 buf.as_chunks().0.iter().copied().map(f64::from_le_bytes),
             )),
+            _ => Values::Texts(texts(&buf, num_values as usize)?),
         };
         let (is_optional, rows) = (chunk.column_descr().max_def_level() > 0, usize::try_from(chunk.num_values())?);
         Ok(Self { pages, values: Arc::new(values), is_optional, rows, pending: ScalarBuffer::default() })
     }
 
     pub fn next(&mut self, rows: usize) -> Result<Column> {
-        if self.pending.len() < rows {
-            let mut codes = self.pending.to_vec();
-            while codes.len() < rows {
-                self.add_page(&mut codes).context(CUT_SHORT)?;
-            }
-            self.pending = codes.into();
+        while self.pending.len() < rows {
+            let page = self.next_page().context(CUT_SHORT)?;
+            self.pending = if self.pending.is_empty() { page } else { [&self.pending[..], &page].concat() }.into();
         }
         let codes = self.pending.slice(0, rows);
         self.pending = self.pending.slice(rows, self.pending.len() - rows);
         Ok(Column::coded(codes, self.values.clone()))
     }
 
-    fn add_page(&mut self, codes: &mut Vec<u32>) -> Option<()> {
+    fn next_page(&mut self) -> Option<Vec<u32>> {
         let Page::DataPage { buf, num_values, .. } = self.pages.get_next_page().ok()?? else { return None };
-        let (rows, mut bytes, mut levels) = (num_values as usize, &buf[..], Vec::new());
+        let (rows, mut bytes) = (num_values as usize, &buf[..]);
         self.rows = self.rows.checked_sub(rows)?;
-        if self.is_optional {
-            let written = sized(&mut bytes)?;
-            let mut first = written;
-            if (varint(&mut first), first) != (Some(rows << 1), &[1][..]) {
-                add_runs(written, 1, rows, &mut levels)?;
-            }
-        }
-        let (&width, bytes) = bytes.split_first()?;
-        if levels.is_empty() {
-            return add_runs(bytes, width.into(), rows, codes);
-        }
-        let (mut present, mut next) = (Vec::new(), 0);
-        add_runs(bytes, width.into(), levels.iter().sum::<u32>() as usize, &mut present)?;
-        present.push(Column::NULL);
-        codes.extend(levels.iter().map(|&level| {
-            let code = present[next];
-            next += level as usize;
-            select_unpredictable(level == 1, code, Column::NULL)
-        }));
-        Some(())
+        let present = if self.is_optional { Some(read_bits(sized(&mut bytes)?, rows)?) } else { None };
+        let (count, (&width, bytes)) = (present.as_ref().map_or(rows, |it| it.count_set_bits()), bytes.split_first()?);
+        let stored = read_runs(bytes, width.into(), count)?;
+        let Some(present) = present.filter(|_| count < rows) else { return Some(stored) };
+        let mut codes = vec![Column::NULL; rows];
+        present.set_indices_u32().zip(stored).for_each(|(row, code)| codes[row as usize] = code);
+        Some(codes)
     }
 }
 
@@ -95,59 +77,13 @@ fn sized<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 fn texts(mut bytes: &[u8], count: usize) -> Result<StringArray> {
-    let (mut joined, mut ends) = (Vec::with_capacity(bytes.len()), vec![0]);
+    let (mut joined, mut ends) = (Vec::with_capacity(bytes.len()), Vec::with_capacity(count.min(bytes.len()) + 1));
+    ends.push(0);
     for _ in 0..count {
         joined.extend_from_slice(sized(&mut bytes).context(CUT_SHORT)?);
         ends.push(i32::try_from(joined.len())?);
     }
     Ok(StringArray::try_new(OffsetBuffer::new(ends.into()), joined.into(), None)?)
-}
-
-#[inline]
-fn varint(bytes: &mut &[u8]) -> Option<usize> {
-    let mut number = 0;
-    for shift in (0..35).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        number |= usize::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(number);
-        }
-    }
-    None
-}
-
-/// The bits from this one on, of which at least 57 are there, and zeros past the end.
-#[inline(always)]
-fn bits_from(bytes: &[u8], bit: usize) -> u64 {
-    let rest = bytes.get(bit / 8..).unwrap_or_default();
-    let short = || rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-    rest.first_chunk().map_or_else(short, |&word| u64::from_le_bytes(word)) >> (bit % 8)
-}
-
-/// Adds so many numbers from Parquet's runs, each of which is one number repeated or some eights of packed ones.
-fn add_runs(mut bytes: &[u8], width: usize, count: usize, numbers: &mut Vec<u32>) -> Option<()> {
-    let (end, mask) = (numbers.len() + count, (width <= 32).then(|| (1_u64 << width) - 1)?);
-    numbers.reserve(count + 8);
-    while numbers.len() < end {
-        let (header, left) = (varint(&mut bytes)?, end - numbers.len());
-        if header & 1 == 0 {
-            numbers.extend(std::iter::repeat_n((bits_from(bytes, 0) & mask) as u32, left.min(header >> 1)));
-            bytes.split_off(..width.div_ceil(8))?;
-            continue;
-        }
-        let eights = left.div_ceil(8).min(header >> 1);
-        if width <= 16 {
-            for start in (0..eights).map(|eight| 8 * width * eight) {
-                let fours = [bits_from(bytes, start), bits_from(bytes, start + 4 * width)];
-                numbers.extend::<[u32; 8]>(std::array::from_fn(|at| (fours[at / 4] >> (at % 4 * width) & mask) as u32));
-            }
-        } else {
-            numbers.extend((0..8 * eights).map(|at| (bits_from(bytes, at * width) & mask) as u32));
-        }
-        bytes.split_off(..eights * width)?;
-    }
-    numbers.truncate(end);
-    Some(())
 }
 
 #[cfg(test)]
