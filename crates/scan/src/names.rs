@@ -90,6 +90,10 @@ impl NameCache {
         if !self.dictionary.as_ref().is_some_and(|known| Arc::ptr_eq(known, names.values())) {
             self.dictionary = Some(names.values().clone());
             self.by_code.clear();
+            // In one tight loop, the look-ups wait for memory together.
+            let known = |name| self.known.find(name).map_or(UNMET, |known| self.numbers[known as usize]);
+            let are_most_used = names.values().len() <= 2 * rows.len();
+            self.by_code.extend(names.values().iter().take(if are_most_used { usize::MAX } else { 0 }).map(known));
             self.by_code.resize(names.values().len() + 1, UNMET);
         }
         let (by_code, last) = (&self.by_code[..], self.by_code.len() - 1);

@@ -51,12 +51,14 @@ impl Texts<'_> {
         for path in &plan.paths[wanted] {
             let (texts, name, mut odd) =
                 (self.text(wanted, path, rows)?, plan.spelt(path), Vec::<(Oddity, String, u64)>::new());
-            let more = Judge::new(&plan.origin.rules.options, role, &name).ids(texts.clone(), |oddity, id| {
-                match odd.iter_mut().find(|it| it.1 == id) {
+            let judge = Judge::new(&plan.origin.rules.options, role, &name);
+            let more = match self.dictionaries.are_plain(wanted, texts.values(), |value| judge.is_plain(value)) {
+                true => Ok(texts.clone()),
+                false => judge.ids(texts.clone(), |oddity, id| match odd.iter_mut().find(|it| it.1 == id) {
                     Some((.., rows)) => *rows += 1,
                     None => odd.push((oddity, id.into(), 1)),
-                }
-            });
+                }),
+            };
             let more = more.map_err(|row| {
                 self.block
                     .unreadable(rows.get(row), texts.text(row).unwrap_or_default(), path, "an id")

@@ -85,8 +85,15 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Whether it is null, or an id just as it stands and beyond doubt.
     #[inline(always)]
-    fn is_plain(&self, text: &str) -> bool {
+    pub fn is_plain(&self, value: Value<'_>) -> bool {
+        let is_sound = |text| self.id(text) == Some(text) && !self.is_rounded(text) && !self.is_doubtful(text);
+        value.as_text().is_none_or(|text| self.looks_plain(text) || is_sound(text))
+    }
+
+    #[inline(always)]
+    fn looks_plain(&self, text: &str) -> bool {
         let (length, start) = start_of(text);
         let is_zeros = length == 36 && !text.starts_with("00000000");
         (self.starts[length] & start == 0 || (is_zeros && self.options.null.is_empty()))
@@ -128,12 +135,8 @@ impl<'a> Judge<'a> {
     /// The ids in a column of text, with null for each placeholder, or else the first row whose id has been rounded.
     /// `met` hears of each row with a placeholder or a doubtful id.
     pub fn ids(&self, texts: Column, mut met: impl FnMut(Oddity, &str)) -> Result<Column, usize> {
-        let is_odd = |value: Value<'_>| value.as_text().is_some_and(|text| !self.is_plain(text));
-        if texts.repeating_codes().is_some() && !texts.values().iter().any(is_odd) {
-            return Ok(texts);
-        }
         let (mut kept, mut is_rewritten) = (None, false);
-        for row in texts.mask(is_odd).set_indices() {
+        for row in texts.mask(|value| value.as_text().is_some_and(|text| !self.looks_plain(text))).set_indices() {
             let text = texts.text(row).unwrap_or_default();
             match self.id(text) {
                 None => {

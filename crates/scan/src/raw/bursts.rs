@@ -46,9 +46,26 @@ pub fn link(keys: &[&str], links: &mut Vec<u32>) {
     }
 }
 
+/// As [`link`], for keys that are codes into dictionaries.
+pub fn link_codes(codes: impl Iterator<Item = u32>, links: &mut Vec<u32>) {
+    let mut latest = [(0, u32::MAX); SLOTS];
+    links.clear();
+    links.extend(codes.zip(0..).map(|(code, index)| {
+        let (known, link) = std::mem::replace(&mut latest[code as usize % SLOTS], (code, index));
+        std::hint::select_unpredictable(known == code, link.min(index), index)
+    }));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn codes_that_share_a_slot_are_not_linked() {
+        let mut links = Vec::new();
+        link_codes([0, 7, 0, SLOTS as u32, 0, 7].into_iter(), &mut links);
+        assert_eq!(links, [0, 1, 0, 3, 4, 1]);
+    }
 
     #[test]
     fn keys_that_differ_in_any_byte_or_in_length_are_not_linked() {

@@ -44,6 +44,11 @@ fn ids_apart(users: &Column, devices: &Column) -> Column {
     Column::plain(Values::Listed(ids))
 }
 
+/// A column's codes, unless they only pick among values of its rows' own.
+fn dictionary_codes(ids: &Column) -> Option<&[u32]> {
+    ids.codes().filter(|codes| codes.len() != ids.values().len()).map(|codes| &codes[..])
+}
+
 /// What all threads' intakes share.
 pub struct Shared<'a> {
     pub plan: &'a Plan,
@@ -205,9 +210,16 @@ impl<'a> Intake<'a> {
     fn scatter(&mut self, batch: &Batch<'_>, users: &Column, rows: Rows<'_>, columns: &[(u16, Column)]) -> Result<()> {
         let (Shared { plan, claims, .. }, times) = (self.shared, &batch.times[..]);
         let device = |row| batch.anonymous_ids.as_ref().and_then(|ids| ids.text(row));
-        let ids: Vec<&str> =
-            rows.iter().map(|row| users.text(row).or_else(|| device(row)).unwrap_or_default()).collect();
-        bursts::link(&ids, &mut self.links);
+        let id_of = |row| users.text(row).or_else(|| device(row)).unwrap_or_default();
+        let is_device = batch.anonymous_ids.as_ref().map(|_| !&batch.users.present());
+        match (dictionary_codes(users), batch.anonymous_ids.as_ref().map(dictionary_codes).zip(is_device.as_ref())) {
+            (Some(users), None) => bursts::link_codes(rows.iter().map(|row| users[row]), &mut self.links),
+            (Some(users), Some((Some(devices), is_device))) => {
+                let code = |row| if is_device.value(row) { !devices[row] } else { users[row] };
+                bursts::link_codes(rows.iter().map(code), &mut self.links);
+            }
+            _ => bursts::link(&Vec::from_iter(rows.iter().map(id_of)), &mut self.links),
+        }
         if plan.wants.days_only && plan.early.drops && self.by_id.is_none() && columns.is_empty() {
             for row in self.without_known_days(times, rows).into_iter().map(|row| row as usize) {
                 let id = users.text(row).unwrap_or_default();
@@ -220,14 +232,13 @@ impl<'a> Intake<'a> {
         // Rows share their cells only where every column shows it by its codes.
         let codes: Option<Vec<&[u32]>> =
             columns.iter().map(|(_, column)| column.codes().map(|codes| &codes[..])).collect();
-        let is_device = self.by_id.as_ref().map(|_| !&batch.users.present());
-        let kind = |row| {
-            is_device
-                .as_ref()
-                .and_then(|it| if it.value(row) { Some(DEVICE_ROW) } else { claims.as_ref().map(|_| ACCOUNT_ROW) })
+        let is_device = is_device.filter(|_| self.by_id.is_some());
+        let kind = |row| match &is_device {
+            Some(is_device) if is_device.value(row) => Some(DEVICE_ROW),
+            _ => claims.as_ref().map(|_| ACCOUNT_ROW),
         };
         self.placed.clear();
-        for (index, (row, id)) in rows.iter().zip(ids).enumerate() {
+        for (index, row) in rows.iter().enumerate() {
             let (link, own_kind) = (self.links[index] as usize, kind(row));
             let known = self.placed.get(link).copied().filter(|_| own_kind.is_none() == kind(rows.get(link)).is_none());
             let (scatter, name) = match (own_kind, &mut self.by_id) {
@@ -241,6 +252,7 @@ impl<'a> Intake<'a> {
                     known
                 }
                 _ => {
+                    let id = if known.is_none() { id_of(row) } else { "" };
                     let key = known.map_or_else(|| key_of(id), |(_, key)| key);
                     let id = Some(id).filter(|_| known.is_none() && (plan.wants.ids || own_kind.is_some()));
                     let pack = |cells: &mut Vec<u8>| {

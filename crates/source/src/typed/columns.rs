@@ -20,7 +20,15 @@ use super::types::stored_type;
 
 /// Remembers the dictionaries that it last met, so that batches which share one also share what is worked out from it.
 #[derive(Default)]
-pub struct Dictionaries(Vec<(ArrayRef, bool, Arc<Values>)>);
+pub struct Dictionaries(Vec<Known>);
+
+struct Known {
+    array: ArrayRef,
+    is_text: bool,
+    values: Arc<Values>,
+    /// With the wanted column that they were judged as.
+    are_plain: Option<(usize, bool)>,
+}
 
 impl Dictionaries {
     const MOST: usize = 32;
@@ -42,25 +50,29 @@ impl Dictionaries {
             });
         };
         // A dictionary that no decoder holds any more will not come again.
-        self.0.retain(|(known, ..)| Arc::strong_count(known) > 1);
-        let is_same =
-            |(known, is_text, _): &&(ArrayRef, bool, _)| *is_text == as_text && Arc::ptr_eq(known, coded.values());
-        let values = match self.0.iter().find(is_same) {
-            Some((.., values)) => values.clone(),
+        self.0.retain(|known| Arc::strong_count(&known.array) > 1);
+        let values = match self.0.iter().find(|it| it.is_text == as_text && Arc::ptr_eq(&it.array, coded.values())) {
+            Some(known) => known.values.clone(),
             None => {
-                let values = Arc::new(values(coded.values(), as_text)?);
-                self.0.extend((self.0.len() < Self::MOST).then(|| (coded.values().clone(), as_text, values.clone())));
+                let (array, values) = (coded.values().clone(), Arc::new(values(coded.values(), as_text)?));
+                let known = Known { array, is_text: as_text, values: values.clone(), are_plain: None };
+                self.0.extend((self.0.len() < Self::MOST).then_some(known));
                 values
             }
         };
-        let codes: UInt32Array = cast(coded.keys(), &DataType::UInt32)?.as_primitive::<UInt32Type>().clone();
-        Ok(match codes.nulls().filter(|nulls| nulls.null_count() > 0) {
-            None => Column::coded(codes.values().clone(), values),
-            Some(nulls) => {
-                let mut filled = vec![Column::NULL; codes.len()];
-                nulls.valid_indices().for_each(|row| filled[row] = codes.value(row));
-                Column::coded(filled, values)
-            }
+        Ok(Column::of_keys(cast(coded.keys(), &DataType::UInt32)?.as_primitive::<UInt32Type>(), values))
+    }
+
+    /// Whether a dictionary's values are all plain ids, which is worked out once. False for any other values.
+    pub(crate) fn are_plain(
+        &mut self,
+        wanted: usize,
+        values: &Arc<Values>,
+        is_plain: impl Fn(Value<'_>) -> bool,
+    ) -> bool {
+        let known = self.0.iter_mut().find(|known| Arc::ptr_eq(&known.values, values));
+        known.is_some_and(|known| {
+            *known.are_plain.get_or_insert_with(|| (wanted, values.iter().all(is_plain))) == (wanted, true)
         })
     }
 }

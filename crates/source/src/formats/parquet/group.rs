@@ -20,7 +20,6 @@ use super::file::ParquetFile;
 use crate::block::{Block, RowNumbers};
 use crate::formats::feed::{CELL_BYTES, Piece, batch_rows, guarded};
 use crate::path::FieldPath;
-use crate::roles::Role;
 
 /// Fewer values than this are not worth another reading of their dictionaries.
 const STRETCH_VALUES: usize = if cfg!(test) { 1 << 10 } else { 8 << 20 };
@@ -72,11 +71,7 @@ impl Group {
         let most_stretches = run.threads.max(1) * if has_lists { 1 } else { STRETCHES_PER_THREAD };
         let stretch_rows = rows.div_ceil(values.div_ceil(STRETCH_VALUES).clamp(1, most_stretches));
 
-        let user = plan.whole_column(Role::User);
-        let form = |(column, field)| {
-            let is_coded = Some(column) != user && file.chunk(group, column).is_some_and(is_coded);
-            cheapest_form(field, is_coded, is_wide)
-        };
+        let form = |(column, field)| cheapest_form(field, file.chunk(group, column).is_some_and(is_coded), is_wide);
         let fields: Vec<FieldRef> = file.fields.iter().enumerate().map(form).collect();
         let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
         Ok(Self {
