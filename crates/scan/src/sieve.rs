@@ -89,7 +89,15 @@ pub struct Sieve<'a> {
     evaluator: Evaluator,
     /// The last dictionary of names, and which of them are selected.
     selected: Option<(Arc<Values>, Vec<bool>)>,
+    /// Those of the names that are selected.
+    marks: u128,
     pub tally: Tally,
+}
+
+/// Most names differ from all that are wanted in their length or their ends, and need no hashing.
+fn mark(name: &str) -> u128 {
+    let end = |byte: Option<u8>| usize::from(byte.unwrap_or(0));
+    1 << ((name.len() + 16 * end(name.bytes().next()) + 5 * end(name.bytes().next_back())) % 128)
 }
 
 /// Unsets the rows that do not pass, and counts them.
@@ -105,13 +113,13 @@ fn rows_of(mask: &BooleanBuffer) -> Option<Vec<u32>> {
 
 impl<'a> Sieve<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, evaluator: Evaluator::new(&plan.zone), selected: None, tally: Tally::default() }
+        let marks =
+            plan.early.selection.iter().flat_map(|(wanted, _)| wanted).fold(0, |marks, name| marks | mark(name));
+        Self { plan, evaluator: Evaluator::new(&plan.zone), selected: None, marks, tally: Tally::default() }
     }
 
     fn select(&mut self, names: &Column, wanted: &hashbrown::HashSet<String>) -> BooleanBuffer {
-        // Most names differ from all that are wanted in their length or their first byte, and need no hashing.
-        let mark = |name: &str| 1_u128 << ((name.len() + 16 * usize::from(name.bytes().next().unwrap_or(0))) % 128);
-        let marks = wanted.iter().fold(0, |marks, name| marks | mark(name));
+        let marks = self.marks;
         let is_wanted =
             |name: Value<'_>| name.spelt().is_some_and(|name| marks & mark(&name) != 0 && wanted.contains(&*name));
         let Some(codes) = names.codes() else { return names.mask(is_wanted) };
@@ -121,7 +129,17 @@ impl<'a> Sieve<'a> {
     }
 
     /// `open` has the rows that are events.
-    pub fn sift(&mut self, batch: &Unsifted<'_>, mut open: BooleanBuffer) -> Result<Sifted> {
+    pub fn sift(&mut self, batch: &Unsifted<'_>, open: BooleanBuffer) -> Result<Sifted> {
+        self.sift_among(batch, open, None)
+    }
+
+    /// As [`Self::sift`], where only the `candidates` can fit a selector. The others' names and times may be any.
+    pub fn sift_among(
+        &mut self,
+        batch: &Unsifted<'_>,
+        mut open: BooleanBuffer,
+        candidates: Option<&BooleanBuffer>,
+    ) -> Result<Sifted> {
         let (plan, early, times) = (self.plan, &self.plan.early, &batch.times[..]);
         if let Some(cut) = plan.cut.filter(|_| early.cuts) {
             self.tally.too_late += narrow(&mut open, &mask_by(times, |time| time <= cut));
@@ -131,6 +149,7 @@ impl<'a> Sieve<'a> {
             self.tally.unfitting += narrow(&mut open, &passing);
         }
         let passing = open.clone();
+        self.tally.events += candidates.map_or(0, |candidates| narrow(&mut open, candidates));
         if let Some(from) = plan.wants.from.filter(|_| early.drops) {
             self.tally.events += narrow(&mut open, &mask_by(times, |time| time >= from));
         }
@@ -160,9 +179,12 @@ impl<'a> Sieve<'a> {
             }
             early.event.iter().for_each(|_| batch.seen.note_names(&names));
             self.tally.events += (open.len() - places.len()) as u64;
-            let kept = if rows.is_none() { places } else { open.among(&fitting) };
-            *mask = if rows.is_none() { fitting } else { mask_of(Rows::These(&kept).iter(), times.len()) };
-            rows = Some(kept);
+            if rows.is_none() {
+                (*mask, rows) = (fitting, Some(places));
+            } else if places.len() < open.len() {
+                let kept = places.iter().map(|&place| open.get(place as usize) as u32).collect::<Vec<_>>();
+                (*mask, rows) = (mask_of(Rows::These(&kept).iter(), times.len()), Some(kept));
+            }
         }
         let kept = rows.as_deref().map_or(Rows::All(times.len()), Rows::These);
         let cells = cells

@@ -46,7 +46,7 @@ pub use files::{RawFile, fingerprint};
 pub use findings::{Property, Reading};
 pub use formats::csv::split::Dialect;
 pub use listing::{is_unfinished, list_files};
-pub use nested::{each_key, each_path, is_plain_key, same_first_part};
+pub use nested::{KeyReader, each_path, is_plain_key, same_first_part};
 pub use origin::MetAnonymousId;
 pub use path::FieldPath;
 pub use presets::Strength;

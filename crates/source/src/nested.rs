@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use eventrail_core::json::{Flaw, Json, NESTING, Scanner, TOO_DEEP};
+use eventrail_core::json::{Flaw, Json, NESTING, Parts, Scanner, TOO_DEEP};
 
 /// Which name the path starts with, and the rest of the path.
 pub fn step<'p, 'n>(path: &'p str, names: impl Iterator<Item = &'n str> + Clone) -> Option<(usize, &'p str)> {
@@ -38,26 +38,54 @@ pub fn is_plain_key(path: &str) -> bool {
         && !path.starts_with(|it: char| it.is_ascii_digit() || it == '+')
 }
 
-/// Calls `each` with the keys of an object or a list of pairs and what a path of just that key finds. Says whether it
-/// was a list; none if a path might find in it what `each` was not told.
-pub fn each_key<'a>(text: &'a str, mut each: impl FnMut(&str, Option<Cow<'a, str>>)) -> Option<bool> {
-    let root = Json::container(text);
-    if root.is_object() {
-        let scanned =
-            Scanner::new(root.written).object(|key, value| each(&key.text().unwrap_or_default(), value.text()));
-        return (scanned != Err(TOO_DEEP)).then_some(false);
+/// Reads the keys of one object or list of pairs after another, and remembers what its caller made of each.
+pub struct KeyReader<'a, Made> {
+    before: Parts<'a>,
+    made: Vec<Option<Made>>,
+}
+
+impl<Made> Default for KeyReader<'_, Made> {
+    fn default() -> Self {
+        Self { before: Parts::default(), made: Vec::new() }
     }
-    if !root.is_list() {
-        return (!root.is_string()).then_some(false);
-    }
-    for element in root.elements().ok()? {
-        let (key, value, is_bare) = pair(element)?;
-        is_bare.then_some(())?;
-        if is_plain_key(&key) {
-            each(&key, typed_slot(value).text());
+}
+
+impl<'a, Made: Copy> KeyReader<'a, Made> {
+    /// Calls `each` with what `make` makes of each key and of what a path of just that key finds, given what it last
+    /// made at that place. Says whether it was a list; none if a path might find in it what `each` was not told.
+    #[inline]
+    pub fn read(
+        &mut self,
+        text: &'a str,
+        mut make: impl FnMut(&str, Option<Cow<'a, str>>, Option<Made>) -> Option<Made>,
+        mut each: impl FnMut(Made),
+    ) -> Option<bool> {
+        let (root, made, mut are_bare) = (Json::container(text), &mut self.made, true);
+        let is_list = root.is_list();
+        if !is_list && !root.is_object() {
+            return (!root.is_string()).then_some(false);
         }
+        let scanned = Scanner::new(root.written).parts(&mut self.before, |place, part| {
+            if let Some((key, value)) = part {
+                made.resize(made.len().max(place + 1), None);
+                made[place] = match is_list.then(|| pair(value)) {
+                    None => make(&key.text().unwrap_or_default(), value.text(), made[place]),
+                    Some(Some((key, value, true))) if is_plain_key(&key) => {
+                        make(&key, typed_slot(value).text(), made[place])
+                    }
+                    Some(other) => {
+                        are_bare &= other.is_some_and(|(.., is_bare)| is_bare);
+                        None
+                    }
+                };
+            }
+            made[place].into_iter().for_each(&mut each);
+        });
+        if !are_bare {
+            self.before = Parts::default();
+        }
+        (are_bare && if is_list { scanned.is_ok() } else { scanned != Err(TOO_DEEP) }).then_some(is_list)
     }
-    Some(true)
 }
 
 /// Calls `each` with every dotted path to a plain value inside some JSON, and with that value. `path` leads to the JSON.
@@ -211,10 +239,10 @@ fn pair(element: Json<'_>) -> Option<(Cow<'_, str>, Json<'_>, bool)> {
 /// BigQuery's exports give a value one slot for each type, and fill one.
 fn typed_slot(value: Json<'_>) -> Json<'_> {
     const SLOTS: [&str; 4] = ["string_value", "int_value", "float_value", "double_value"];
-    let Ok(members) = value.members() else { return value };
-    let is_slot = |name: &str| SLOTS.contains(&name);
-    if !members.iter().all(|(name, _)| is_slot(name) || name == "set_timestamp_micros") {
-        return value;
-    }
-    members.iter().find(|(name, slot)| is_slot(name) && !slot.is_null()).map_or(Json::NULL, |(_, slot)| *slot)
+    let (mut filled, mut are_slots) = (None, true);
+    let scanned = Scanner::new(value.written).object(|name, slot| match name.text().unwrap_or_default() {
+        name if SLOTS.contains(&&*name) => filled = filled.or((!slot.is_null()).then_some(slot)),
+        name => are_slots &= name == "set_timestamp_micros",
+    });
+    if scanned.is_ok() && are_slots { filled.unwrap_or(Json::NULL) } else { value }
 }

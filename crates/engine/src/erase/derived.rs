@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use arrow::array::{AsArray, Int64Array, RecordBatch, StringArray};
 use eventrail_core::{Remark, Run};
 use eventrail_schema::Manifest;
-use eventrail_schema::events::{BY_ERASE, EVENT, EVENT_NAMES, EVENTS, FIRST, SESSIONS, event_names_schema};
+use eventrail_schema::events::{BY_ERASE, BY_EVENT, EVENT, EVENT_NAMES, EVENTS, FIRST, SESSIONS, event_names_schema};
 use eventrail_stage::{Rounds, Shards};
 use eventrail_store::{Columns, Output};
 
@@ -18,7 +18,9 @@ use crate::list::Question;
 pub const STALE: &str = "stale_sketches";
 
 pub fn write_events(rewrite: &Rewrite<'_>, output: &Output, manifest: &mut Manifest) -> Result<()> {
-    rewrite.copy(output, &[EVENT_NAMES])?;
+    // Rows have moved, so their list by event goes.
+    manifest.tables.remove(BY_EVENT);
+    rewrite.copy(output, &[EVENT_NAMES, BY_EVENT])?;
     let (mut counts, mut users) = (BTreeMap::<String, i64>::new(), 0);
     for file in output.stored(EVENTS)?.context("it has no events")?.files {
         file.read(Columns { only: Some(&[EVENT, FIRST]), coded: &[] }, |batch| {

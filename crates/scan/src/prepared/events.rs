@@ -9,6 +9,7 @@ use eventrail_schema::events::{ASSIGNED, EVENT, FIRST, SESSION, TIME, USER_ID};
 use eventrail_source::{Dictionaries, FieldPath};
 use eventrail_store::{CodedColumns, Columns, StoredFile};
 
+use super::by_event::{ByEvent, Sparse};
 use crate::block::{Block, Carried, ranks};
 use crate::names::{NameCache, place_of};
 use crate::sieve::{Sieve, Unsifted};
@@ -21,6 +22,7 @@ pub struct Layout {
     pub properties: Vec<String>,
     /// Each field's column, and its path there.
     pub fields: Vec<Option<(String, FieldPath)>>,
+    pub by_event: Option<ByEvent>,
 }
 
 fn mistyped(name: &str) -> String {
@@ -41,7 +43,10 @@ pub fn firsts(batch: &RecordBatch) -> Result<&BooleanBuffer> {
 /// Where each stretch of one user's rows starts, and then the batch's end. The first stretch, which may be empty, goes
 /// on from the batch before.
 pub fn bounds(firsts: &BooleanBuffer) -> Vec<u32> {
-    [0].into_iter().chain(firsts.set_indices_u32()).chain([firsts.len() as u32]).collect()
+    let mut bounds = Rows::All(firsts.len()).among(firsts);
+    bounds.insert(0, 0);
+    bounds.push(firsts.len() as u32);
+    bounds
 }
 
 /// Walks a block of such stretches.
@@ -89,11 +94,13 @@ impl<'a> EventReader<'a> {
         file: &StoredFile,
         mut each: impl FnMut(Block) -> Result<()>,
     ) -> Result<()> {
-        let columns = Vec::from_iter(self.layout.columns.iter().map(String::as_str));
+        let mut listed = self.layout.by_event.as_ref().map(|it| it.rows_of(file)).transpose()?.flatten();
+        let is_read = |name: &&str| listed.is_none() || ![EVENT, TIME].contains(name);
+        let columns = Vec::from_iter(self.layout.columns.iter().map(String::as_str).filter(is_read));
         file.read_with_codes(Columns { only: Some(&columns), coded: &columns }, &columns, |batch, coded| {
             run.check()?;
             run.progress.advance(batch.num_rows() as u64);
-            each(self.block(&batch, coded)?)
+            each(self.block(&batch, coded, listed.as_mut().map(|listed| listed.next(batch.num_rows())))?)
         })
     }
 
@@ -107,7 +114,7 @@ impl<'a> EventReader<'a> {
         }
     }
 
-    fn block(&mut self, batch: &RecordBatch, coded: &CodedColumns<'_>) -> Result<Block> {
+    fn block(&mut self, batch: &RecordBatch, coded: &CodedColumns<'_>, sparse: Option<Sparse>) -> Result<Block> {
         let (Course { plan, seen, .. }, all, bounds) = (self.course, batch.num_rows(), bounds(firsts(batch)?));
         let (layout, dictionaries) = (self.layout, &self.dictionaries);
         let read = |name: &str, path: &FieldPath, rows: Rows<'_>| {
@@ -120,12 +127,12 @@ impl<'a> EventReader<'a> {
             let values = layout.fields[field].as_ref().map(|(name, path)| read(name, path, rows)).transpose()?;
             Ok(values.flatten().unwrap_or_else(|| Column::nulls(rows.len())))
         };
-        let (names, times) =
-            (column(EVENT, Rows::All(all))?, times(batch, TIME)?.unwrap_or_else(|| vec![0; all].into()));
-        let mut sifted = self.sieve.sift(
-            &Unsifted { times: &times, names: names.as_ref(), field: &field, seen },
-            BooleanBuffer::new_set(all),
-        )?;
+        let (names, times, known) = match sparse {
+            Some(Sparse { known, names, times }) => (Some(names), times, Some(known)),
+            None => (column(EVENT, Rows::All(all))?, times(batch, TIME)?.unwrap_or_else(|| vec![0; all].into()), None),
+        };
+        let unsifted = Unsifted { times: &times, names: names.as_ref(), field: &field, seen };
+        let mut sifted = self.sieve.sift_among(&unsifted, BooleanBuffer::new_set(all), known.as_ref())?;
         let (cells, rows, starts) =
             (std::mem::take(&mut sifted.cells), sifted.rows(), Rows::These(&bounds[..bounds.len() - 1]));
         let sessions = batch.column_by_name(SESSION).and_then(AsArray::as_primitive_opt::<Int32Type>);

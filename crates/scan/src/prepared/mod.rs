@@ -1,5 +1,6 @@
 //! A folder that `sessionize` wrote, whose files hold whole users in stored order and are simply streamed.
 
+mod by_event;
 mod days;
 pub mod events;
 mod inherit;
@@ -9,7 +10,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use arrow::array::{AsArray, StringArray};
-use arrow::datatypes::DataType;
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::{DataType, Int64Type};
 use eventrail_core::arrays::column_as;
 use eventrail_core::{Calendar, Evidence, Fault, Input, Kind, Remark, Rows, Run, SourceOptions, StreamOptions};
 use eventrail_schema::events::{
@@ -20,6 +22,7 @@ use eventrail_schema::{InputFile, Manifest};
 use eventrail_source::{Dictionaries, FieldPath, Property, Reader};
 use eventrail_store::{Columns, Folder, Output, StoredTable};
 
+use self::by_event::ByEvent;
 use self::events::{EventReader, Layout, times};
 use self::inherit::too_late;
 use crate::budget::Budget;
@@ -259,7 +262,8 @@ impl Stored {
             plan.names.fields.iter().map(|field| locate(&field.name).unzip()).unzip();
         let bots = if plan.analyses.iter().any(|it| it.table.is_some()) { self.bots()? } else { None };
         let (columns, wants) = (properties.iter().map(|it| it.name.to_string()).collect::<Vec<_>>(), plan.wants);
-        let names = Arc::new(if wants.names { names(folder)? } else { StringArray::new_null(0) });
+        let (names, counts) = if wants.names { names(folder)? } else { (StringArray::new_null(0), Default::default()) };
+        let names = Arc::new(names);
         let prepared = if !has_assignments && facts.sessions_by_gap && stream.filter.is_empty() && days::can_serve(plan)
         {
             Prepared { table: folder.table(SESSIONS)?, layout: None, names: names.clone(), bots }
@@ -278,7 +282,8 @@ impl Stored {
                 .filter(|it| it.1)
                 .map(|it| it.0.to_owned())
                 .chain(fields.iter().flatten().map(|it| it.0.clone()));
-            let layout = Layout { columns: read.chain(properties.clone()).collect(), properties, fields };
+            let by_event = ByEvent::open(folder, plan, &names, &counts)?;
+            let layout = Layout { columns: read.chain(properties.clone()).collect(), properties, fields, by_event };
             Prepared { table: self.events.clone(), layout: Some(layout), names: names.clone(), bots }
         };
         let (mut receipt, placed_in) = (manifest.receipt.clone(), manifest.stream.timezone.clone().unwrap_or_default());
@@ -364,7 +369,9 @@ impl Prepared {
     }
 }
 
-fn names(folder: &Folder) -> Result<StringArray> {
+/// In order, and the rows of each.
+fn names(folder: &Folder) -> Result<(StringArray, ScalarBuffer<i64>)> {
     let rows = folder.table(EVENT_NAMES)?.read_in_order()?;
-    Ok(column_as(&rows, EVENT, &DataType::Utf8)?.as_string().clone())
+    let (names, counts) = (column_as(&rows, EVENT, &DataType::Utf8)?, column_as(&rows, EVENTS, &DataType::Int64)?);
+    Ok((names.as_string().clone(), counts.as_primitive::<Int64Type>().values().clone()))
 }

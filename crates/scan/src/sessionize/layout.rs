@@ -1,14 +1,16 @@
 //! How `events` is laid out, from a look at some users. Nothing in it changes a documented column or an answer.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use anyhow::Result;
+use arrow::array::Array;
 use arrow::datatypes::{DataType, Field, SchemaRef};
 use eventrail_core::arrays::coded_text_type;
 use eventrail_core::{Distinct, Run, Value, lock};
 use eventrail_schema::events::events_schema;
-use eventrail_source::each_key;
+use eventrail_source::KeyReader;
 use eventrail_store::varied_text;
 
 use super::keys::Nested;
@@ -19,7 +21,7 @@ const SAMPLE_VALUES: usize = 200_000;
 const SAMPLE_ROWS: usize = 8 << 10;
 const SAMPLE_BYTES: usize = 8 << 20;
 /// A smaller log is read in no time, however it is laid out.
-const LEAST_ROWS_FOR_KEYS: u64 = 1_000;
+const LEAST_ROWS: u64 = 1_000;
 const MOST_KEYS: usize = 256;
 /// A file is one task for a later scan, so there must be enough of them to keep its threads evenly busy. But each has
 /// its own dictionaries, which every question must go through.
@@ -31,6 +33,7 @@ pub struct Layout {
     pub nested: Vec<Nested>,
     pub has_assignments: bool,
     pub file_rows: u64,
+    pub is_listed_by_event: bool,
 }
 
 #[derive(Default)]
@@ -78,9 +81,10 @@ impl Visitor for &Mutex<Sample> {
                 let Some(text) = user.property(property, row).as_text() else { continue };
                 spread.add(text);
                 *bytes += text.len();
-                each_key(text, |key, value| {
-                    value.iter().for_each(|value| keys.entry(key.into()).or_default().add(value))
-                });
+                let note = |key: &str, value: Option<Cow<'_, str>>, _| {
+                    value.map(|value| keys.entry(key.into()).or_default().add(&value))
+                };
+                KeyReader::default().read(text, note, drop);
             }
             *rows += 1;
             if *rows >= SAMPLE_ROWS || *rows * properties.len() >= SAMPLE_VALUES || *bytes >= SAMPLE_BYTES {
@@ -103,7 +107,8 @@ impl Layout {
     pub fn new(run: &Run, scan: &Scan, is_kept: bool, rows: u64) -> Result<Self> {
         let (properties, sample, mut alone) = (&scan.facts(0).properties, Mutex::new(Sample::default()), run.quiet());
         alone.threads = 1;
-        if is_kept && rows >= LEAST_ROWS_FOR_KEYS && !properties.is_empty() {
+        let has_helpers = is_kept && rows >= LEAST_ROWS;
+        if has_helpers && !properties.is_empty() {
             let visited = scan.uncounted(|| scan.visit(&alone, |_| Ok(Box::new(&sample))).map(drop));
             visited.or_else(|error| if error.is::<Enough>() { Ok(()) } else { Err(error) })?;
         }
@@ -127,15 +132,21 @@ impl Layout {
         common.sort_by_key(|(property, _)| *property);
         let mut nested = Vec::new();
         for own in common.chunk_by(|a, b| a.0 == b.0) {
-            let keys = own.iter().map(|(_, (key, spread))| ((*key).clone(), spread.is_varied())).collect();
+            let keys = own.iter().map(|(_, (key, _))| (*key).clone()).collect();
             let new = Nested::new(own[0].0, fields.len() - properties.len(), keys);
-            fields.extend(
-                new.keys.iter().enumerate().map(|(key, (_, is_varied))| text_field(&new.column_name(key), *is_varied)),
-            );
+            let spreads = own.iter().map(|(_, (_, spread))| spread).enumerate();
+            fields.extend(spreads.map(|(key, spread)| text_field(&new.column_name(key), spread.is_varied())));
             nested.push(new);
         }
         let (has_assignments, file_rows) =
             (scan.stream().attributes_time.is_some(), (rows / FILES).clamp(FILE_ROWS.start, FILE_ROWS.end));
-        Ok(Self { schema: events_schema(fields, has_assignments), nested, has_assignments, file_rows })
+        let is_listed_by_event = has_helpers && scan.facts(0).names.len() as u64 <= FILE_ROWS.start / 4;
+        Ok(Self {
+            schema: events_schema(fields, has_assignments),
+            nested,
+            has_assignments,
+            file_rows,
+            is_listed_by_event,
+        })
     }
 }

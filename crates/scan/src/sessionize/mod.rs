@@ -2,6 +2,7 @@
 //!
 //! The scan has already ordered the rows and numbered the sessions, as it does for any stage that reads raw files.
 
+mod by_event;
 mod keys;
 mod layout;
 mod writer;
@@ -14,7 +15,8 @@ use arrow::compute::filter_record_batch;
 use eventrail_core::flags::keys as keys_of;
 use eventrail_core::{Input, Kind, Run, lock};
 use eventrail_schema::events::{
-    BOTS, EVENT_NAMES, EVENTS, SESSION, SESSIONIZE, SESSIONS, USER_ID, bots_schema, event_names_schema, sessions_schema,
+    BOTS, BY_EVENT, EVENT_NAMES, EVENTS, SESSION, SESSIONIZE, SESSIONS, USER_ID, bots_schema, by_event_schema,
+    event_names_schema, sessions_schema,
 };
 use eventrail_schema::{Manifest, Receipt};
 use eventrail_store::Output;
@@ -47,9 +49,11 @@ pub fn sessionize(run: &Run, input: &Input, output: &Output) -> Result<(Manifest
     let events = output.table(EVENTS, layout.schema.clone(), &[USER_ID]);
     let sessions = output.table(SESSIONS, sessions_schema(), &[USER_ID, SESSION]);
     let bots = scan.stream().max_user_events.and_then(|_| output.table(BOTS, bots_schema(), &[USER_ID]));
+    let by_event = layout.is_listed_by_event.then(|| output.table(BY_EVENT, by_event_schema(), &[])).flatten();
     let counts = Mutex::new(Counts::new(facts));
-    let mut receipts =
-        scan.visit(run, |_| Ok(Box::new(Writer::new(run, facts, &layout, [&events, &sessions, &bots], &counts))))?;
+    let mut receipts = scan.visit(run, |_| {
+        Ok(Box::new(Writer::new(run, facts, &layout, [&events, &sessions, &bots], by_event.as_ref(), &counts)))
+    })?;
     let counts = std::mem::take(&mut *lock(&counts));
     let is_present: BooleanArray = counts.events.iter().map(|&events| Some(events > 0)).collect();
     let names = vec![facts.names.clone() as ArrayRef, Arc::new(Int64Array::from(counts.events))];

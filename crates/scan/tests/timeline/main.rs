@@ -194,6 +194,31 @@ fn a_path_finds_the_same_in_a_key_that_sessionize_copied_out() {
 }
 
 #[test]
+fn rows_that_are_listed_by_event_are_those_of_the_whole_columns() {
+    for (seed, filter) in [(0, None), (1, Some(flags::BY_PATH)), (2, Some(flags::BY_ROW))] {
+        let (rng, work) = (&mut Rng::with_seed(seed), tempdir().unwrap());
+        let mut log = made_up_log(rng, 20, 1_600);
+        for (row, name) in log.iter_mut().step_by(2).zip(["A", "aa", "c", "c", "c", "d", "e", "f"].iter().cycle()) {
+            row.cells.insert("event".into(), (*name).into());
+        }
+        let flags = Flags { filter, ..Flags::default() };
+        let asking = |names: &[&str]| Needs {
+            selectors: names.iter().map(|&name| vec![name.into()]).collect(),
+            names: true,
+            ..with_fields(&["colour"])
+        };
+        let from = Some(eventrail_core::Moment::at(START + 900 * MINUTE));
+        let needs = [
+            vec![asking(&["aa", "c", "absent"]), asking(&["B", "f"])],
+            vec![Needs { from, properties: true, ..asking(&["a"]) }],
+            vec![asking(&["d", "red"])],
+        ];
+        let folder = check_both(rng, work.path(), &log, &[Format::Csv], &flags, &needs, 1 << 30);
+        assert_eq!(folder.table("_by_event").unwrap().rows(), folder.table("events").unwrap().rows());
+    }
+}
+
+#[test]
 fn fewer_rows_say_the_same_where_only_days_matter() {
     let (rng, work, run, flags) = (&mut Rng::with_seed(2), tempdir().unwrap(), Run::default(), Flags::default());
     let mut log: Vec<Row> = (0..900).map(|_| Row::made_up(rng, 40, 500)).collect();

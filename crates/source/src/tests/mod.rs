@@ -6,6 +6,7 @@ mod csv;
 mod folders;
 mod ids;
 mod json;
+mod keys;
 mod live_files;
 mod presets;
 mod times;
