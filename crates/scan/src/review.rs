@@ -65,10 +65,14 @@ pub fn unknown_events(plan: &Plan, needs: &Needs, names: &StringArray) -> Vec<Re
         selected.chain(compared).filter(|name| !names.is_empty() && !needs.partial && told.insert(*name)).collect();
     let bare = |name: &str| name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
     let bare_names: HashSet<String> = named.iter().map(|name| bare(name)).collect();
-    let initial = |name: &str| name.trim_start().chars().next().and_then(|first| first.to_lowercase().next());
-    let initials: HashSet<_> = named.iter().map(|name| initial(name)).collect();
+    // Few names need to be spelt out: most differ at once in their first or last letter. A last sigma has two forms.
+    let ends = |name: &str| {
+        let first = name.trim_start().chars().next().and_then(|first| first.to_lowercase().next());
+        (first, name.trim_end().chars().next_back().and_then(|last| last.to_lowercase().last()).filter(char::is_ascii))
+    };
+    let named_ends: HashSet<_> = named.iter().map(|name| ends(name)).collect();
     let is_twin = |name: &&str| !told.contains(name) && bare_names.contains(&bare(name));
-    let twins: Vec<&str> = all().filter(|name| initials.contains(&initial(name))).filter(is_twin).collect();
+    let twins: Vec<&str> = all().filter(|name| named_ends.contains(&ends(name))).filter(is_twin).collect();
     let remark = |name: &str| {
         let twins: Vec<_> = twins.iter().filter(|twin| bare(twin) == bare(name)).collect();
         let remark = match place_of(names, name) {

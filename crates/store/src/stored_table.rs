@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 use eventrail_core::Run;
 use eventrail_schema::TableEntry;
@@ -41,7 +42,14 @@ impl StoredTable {
 
     /// The whole table for a user, in memory.
     pub fn read_in_order(&self) -> Result<RecordBatch> {
-        self.in_order(&Run::default(), |batch| Ok(batch.clone()))?.into_batch()
+        let mut batches = Vec::new();
+        for file in self.files.iter().filter(|_| self.order.is_empty()) {
+            file.read(Columns::default(), |batch| self.for_users(&batch).map(|batch| batches.push(batch)))?;
+        }
+        match batches.first() {
+            Some(first) => Ok(concat_batches(first.schema_ref(), &batches)?),
+            None => self.in_order(&Run::default(), |batch| Ok(batch.clone()))?.into_batch(),
+        }
     }
 
     /// The rows that `narrow` keeps from each batch, in their printing order and without helper columns. They no longer
