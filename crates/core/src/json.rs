@@ -151,12 +151,22 @@ impl<'a> Scanner<'a> {
     /// Stops after the first member for which `is_enough` says so.
     #[inline]
     pub fn object_until(&mut self, mut is_enough: impl FnMut(Json<'a>, Json<'a>) -> bool) -> Result<(), Flaw> {
+        self.keys_until(|scanner, key| Ok(is_enough(key, scanner.value()?)))
+    }
+
+    /// The same, where `is_enough` takes each key's value from the scanner itself.
+    #[inline]
+    pub fn keys_until(
+        &mut self,
+        mut is_enough: impl FnMut(&mut Self, Json<'a>) -> Result<bool, Flaw>,
+    ) -> Result<(), Flaw> {
         self.expect(b'{', "it is not an object")?;
         if self.take(b'}') {
             return Ok(());
         }
         loop {
-            if is_enough(self.key()?, self.value()?) {
+            let key = self.key()?;
+            if is_enough(self, key)? {
                 return Ok(());
             }
             if !self.take(b',') {
@@ -166,12 +176,18 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn list(&mut self, mut element: impl FnMut(Json<'a>)) -> Result<(), Flaw> {
+        self.each_element(|scanner| scanner.value().map(&mut element))
+    }
+
+    /// The same, where `take` takes each element from the scanner itself.
+    #[inline]
+    pub fn each_element(&mut self, mut take: impl FnMut(&mut Self) -> Result<(), Flaw>) -> Result<(), Flaw> {
         self.expect(b'[', "it is not a list")?;
         if self.take(b']') {
             return Ok(());
         }
         loop {
-            element(self.value()?);
+            take(self)?;
             if !self.take(b',') {
                 return self.expect(b']', "a comma or a closing bracket is missing");
             }
@@ -224,7 +240,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    fn value(&mut self) -> Result<Json<'a>, Flaw> {
+    pub fn value(&mut self) -> Result<Json<'a>, Flaw> {
         if self.take(b'"') { self.rest_of_string() } else { self.other_value() }
     }
 

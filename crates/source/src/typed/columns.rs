@@ -14,7 +14,7 @@ use eventrail_core::arrays::{time_array, time_type};
 use eventrail_core::number::Number;
 use eventrail_core::{Column, Value, ValueList, Values};
 
-use super::from_text::from_text;
+use super::from_text::{from_json, from_text};
 use super::to_text::plain_text;
 use super::types::stored_type;
 
@@ -162,6 +162,9 @@ pub fn to_array(column: &Column, data_type: &DataType) -> Result<ArrayRef> {
     }
     let typed: Option<ArrayRef> = match data_type {
         DataType::Utf8 => return Ok(Arc::new(texts(column.iter()))),
+        nested if nested.is_nested() && !matches!(nested, DataType::Dictionary(..)) => {
+            return from_json(column.iter().map(Value::spelt), nested);
+        }
         DataType::Dictionary(..) => {
             let (codes, values) = coded(column);
             let values = match &*values {
