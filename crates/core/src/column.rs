@@ -272,7 +272,7 @@ impl Column {
             (None, Values::Texts(texts)) => texts.nulls(),
             (Some(codes), Values::Texts(texts)) if texts.null_count() == 0 => {
                 let count = texts.len() as u32;
-                return match codes.iter().fold(false, |any, &code| any | (code >= count)) {
+                return match has_any(codes, |code| code >= count) {
                     true => mask_by(codes, |code| code < count),
                     false => BooleanBuffer::new_set(codes.len()),
                 };
@@ -306,14 +306,22 @@ impl Column {
 /// For each value, whether it passes.
 #[inline(always)]
 pub fn mask_by<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> BooleanBuffer {
-    let word = |values: &[T]| values.iter().rev().fold(0, |word, &value| 2 * word + u64::from(passes(value)));
-    // Bytes of their own let the processor work on several at once.
-    let whole = |values: &[T; 64]| {
-        values.as_chunks::<8>().0.iter().rev().fold(0, |whole, eight: &[T; 8]| whole << 8 | word(eight))
+    // With a byte for each answer, the processor works on several at once. A product gathers eight of their bits.
+    let word = |values: &[T]| {
+        let mut answers = [0_u8; 64];
+        answers.iter_mut().zip(values).for_each(|(answer, &value)| *answer = passes(value).into());
+        let eights = answers.as_chunks::<8>().0;
+        let bits = |at: usize| (u64::from_le_bytes(eights[at]).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+        u64::from_le_bytes(std::array::from_fn(bits))
     };
-    let (wholes, rest) = values.as_chunks();
-    let words: Vec<u64> = wholes.iter().map(whole).chain([word(rest)]).collect();
+    let words: Vec<u64> = values.chunks(64).map(word).collect();
     BooleanBuffer::new(words.into(), 0, values.len())
+}
+
+/// As `any`, with no early end, so that the processor works on several at once.
+#[inline(always)]
+pub fn has_any<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> bool {
+    values.iter().fold(false, |any, &value| any | passes(value))
 }
 
 /// For each code, its entry in `passing`, whose last entry is that of every later code.

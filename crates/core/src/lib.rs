@@ -32,7 +32,7 @@ mod value;
 pub mod words;
 
 pub use calendar::{Calendar, DAY, Moment, Period, Span, Weekday, Zone, format_date, format_time};
-pub use column::{Column, Memo, Rows, Values, mask_by, mask_by_code, mask_of};
+pub use column::{Column, Memo, Rows, Values, has_any, mask_by, mask_by_code, mask_of};
 pub use duration::Duration;
 pub use fault::{Fault, FaultKind, did_you_mean, near_names};
 pub use groups::{Group, GroupColumn, Grouped, Groups, MAX_GROUPS};

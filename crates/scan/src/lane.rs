@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::Int64Array;
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
-use eventrail_core::{Column, Rows, Value, Values};
+use eventrail_core::{Column, Rows, Value, Values, has_any, mask_by};
 use eventrail_expr::{Evaluator, Frame, Input};
 
 use crate::block::{Block, ranks};
@@ -95,8 +95,8 @@ impl<'a> Lane<'a> {
             *moved = Some(budget.collect(rows.len(), rows.iter().map(class))?);
             block.with_rows(ends, rows, budget).map(|with_rows| *block = with_rows)
         };
-        if !needs.every_row && classes.iter().fold(false, |any, &class| any | (class == 0)) {
-            let fitting = BooleanBuffer::collect_bool(classes.len(), |row| classes[row] != 0);
+        if !needs.every_row && has_any(classes, |class| class == 0) {
+            let fitting = mask_by(classes, |class| class != 0);
             let (ends, rows) = (
                 ranks(&fitting, block.ends.iter().copied()).collect(),
                 budget.collect(fitting.count_set_bits(), fitting.set_indices_u32())?,

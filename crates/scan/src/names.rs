@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use arrow::array::{Array, StringArray};
-use eventrail_core::{Column, Distinct, Fault, Rows, Value, Values, lock};
+use eventrail_core::{Column, Distinct, Fault, Rows, Value, Values, has_any, lock};
 
 /// Names are held in memory whatever the budget. A column with more values than this is an id.
 const MAX_NAMES: usize = 2_000_000;
@@ -106,7 +106,7 @@ impl NameCache {
                 .zip(rows)
                 .for_each(|(number, &row)| *number = by_code[last.min(codes[row as usize] as usize)]),
         }
-        if numbers.iter().fold(false, |any, &number| any | (number == UNMET)) {
+        if has_any(numbers, |number| number == UNMET) {
             for (number, row) in numbers.iter_mut().zip(rows.iter()).filter(|(number, _)| **number == UNMET) {
                 let code = last.min(codes[row] as usize);
                 if self.by_code[code] == UNMET {

@@ -133,7 +133,7 @@ impl<'a> Sieve<'a> {
         self.sift_among(batch, open, None)
     }
 
-    /// As [`Self::sift`], where only the `candidates` can fit a selector. The others' names and times may be any.
+    /// As [`Self::sift`], where only the `candidates` can be needed. The others' names and times may be any.
     pub fn sift_among(
         &mut self,
         batch: &Unsifted<'_>,
@@ -149,8 +149,9 @@ impl<'a> Sieve<'a> {
             self.tally.unfitting += narrow(&mut open, &passing);
         }
         let passing = open.clone();
-        self.tally.events += candidates.map_or(0, |candidates| narrow(&mut open, candidates));
-        if let Some(from) = plan.wants.from.filter(|_| early.drops) {
+        if let Some(candidates) = candidates {
+            self.tally.events += narrow(&mut open, candidates);
+        } else if let Some(from) = plan.wants.from.filter(|_| early.drops) {
             self.tally.events += narrow(&mut open, &mask_by(times, |time| time >= from));
         }
         let (mut rows, mut cells) = (rows_of(&open), vec![None; early.cells.len()]);

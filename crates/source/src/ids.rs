@@ -95,9 +95,12 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     fn looks_plain(&self, text: &str) -> bool {
         let (length, start) = start_of(text);
-        let is_zeros = length == 36 && !text.starts_with("00000000");
-        (self.starts[length] & start == 0 || (is_zeros && self.options.null.is_empty()))
-            && !matches!(text.as_bytes(), [.., b'.', b'0'] | [.., b'+', _, _] | [.., b' '])
+        // No branch hangs on an id's own bytes, which are often random.
+        let (bytes, end) = (text.as_bytes(), |back: usize| text.as_bytes().get(text.len().wrapping_sub(back)).copied());
+        let is_no_zeros = length == 36 && self.options.null.is_empty() && bytes.first_chunk() != Some(b"00000000");
+        let is_odd_end =
+            ((end(2) == Some(b'.')) & (end(1) == Some(b'0'))) | (end(3) == Some(b'+')) | (end(1) == Some(b' '));
+        (is_no_zeros | (self.starts[length] & start == 0)) & !is_odd_end
     }
 
     /// None if it is no id.

@@ -24,6 +24,8 @@ pub struct ByEvent {
     names: StringArray,
     values: Arc<Values>,
     wants_times: bool,
+    /// No earlier row is needed.
+    from: i64,
 }
 
 struct AllNames(Column);
@@ -66,6 +68,7 @@ impl ByEvent {
             values: Arc::new(Values::Texts(names.clone())),
             names,
             wants_times: plan.wants.times,
+            from: plan.wants.from.filter(|_| plan.wants.times).unwrap_or(i64::MIN),
         }))
     }
 
@@ -79,11 +82,11 @@ impl ByEvent {
         file.read_among(&wanted, Columns { only: Some(only), coded: &[EVENT] }, |batch, coded| {
             let names = coded.first().map_or_else(|| to_column(&batch[EVENT]), |(_, names)| Ok(names.clone()))?;
             let rows = batch[EVENT_ROW].as_primitive_opt::<Int32Type>().context("its rows are not numbers")?.values();
-            let (all_times, mut start) = (times(&batch, TIME)?, 0);
+            let (all_times, mut start) = (times(&batch, TIME)?.unwrap_or_else(|| vec![0; rows.len()].into()), 0);
             while start < rows.len() {
                 let name = names.text(start).unwrap_or_default();
                 let count = end_of_run(start..rows.len(), |row| names.code(row) == names.code(start)) - start;
-                let times = all_times.as_ref().map(|times| times.slice(start, count)).unwrap_or_default();
+                let times = all_times.slice(start, count);
                 runs.extend(place_of(&self.names, name).map(|name| Run {
                     name,
                     rows: rows.slice(start, count),
@@ -97,6 +100,7 @@ impl ByEvent {
         Ok(Some(Listed {
             runs,
             names: self.values.clone(),
+            from: self.from,
             done: 0,
             codes: Default::default(),
             times: Default::default(),
@@ -124,6 +128,7 @@ struct Run {
 pub struct Listed {
     runs: Vec<Run>,
     names: Arc<Values>,
+    from: i64,
     /// How many of the file's rows have been handed over.
     done: usize,
     /// Those of the last batch, to be used again once nobody else has them.
@@ -148,17 +153,15 @@ impl Listed {
     /// For the next so many rows of the file.
     pub fn next(&mut self, count: usize) -> Sparse {
         let (mut codes, mut times) = (reused(&mut self.codes, count), reused(&mut self.times, count));
-        let (mut known, first) = (vec![0_u64; count.div_ceil(64)], self.done);
+        let (mut known, first, from) = (vec![0_u64; count.div_ceil(64)], self.done, self.from);
         self.done += count;
         for run in &mut self.runs {
             let rows = &run.rows[run.done..];
             let rows = &rows[..rows.partition_point(|&row| (row as usize) < self.done)];
-            for row in rows.iter().map(|&row| row as usize - first) {
-                known[row / 64] |= 1 << (row % 64);
-                codes[row] = run.name;
+            for (row, time) in rows.iter().map(|&row| row as usize - first).zip(&run.times[run.done..]) {
+                known[row / 64] |= u64::from(*time >= from) << (row % 64);
+                (codes[row], times[row]) = (run.name, *time);
             }
-            let own = run.times.get(run.done..).unwrap_or_default();
-            rows.iter().zip(own).for_each(|(&row, &time)| times[row as usize - first] = time);
             run.done += rows.len();
         }
         (self.codes, self.times) = (codes.into(), times.into());

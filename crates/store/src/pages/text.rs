@@ -5,8 +5,9 @@ use std::sync::{Arc, Weak};
 
 use anyhow::{Result, ensure};
 use arrow::array::BooleanBufferBuilder;
+use arrow::buffer::BooleanBuffer;
 use bytes::Bytes;
-use eventrail_core::{Column, Values, mask_by};
+use eventrail_core::{Column, Rows, Values, has_any, mask_by, mask_of};
 use parquet::basic::{Compression, Encoding, PageType, ZstdLevel};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
@@ -47,7 +48,7 @@ pub struct TextChunk {
     encoding: Encoding,
     dictionary: Dictionary,
     most_dictionary_bytes: usize,
-    /// The values of the last coded column, and our code for each and for null.
+    /// The values of the last coded column, and our code for each.
     met: (Weak<Values>, Vec<u32>),
     /// For each row of the open page whether it has a value, and for each value its code or else its length.
     present: BooleanBufferBuilder,
@@ -112,40 +113,46 @@ impl TextChunk {
     /// This and the next return how many rows they took.
     fn add_codes(&mut self, column: &Column, rows: Range<usize>) -> usize {
         let (Self { dictionary, met, numbers, present, .. }, values, count) = (self, column.values(), rows.len());
-        let start = numbers.len();
         let mut number = |index: usize| values.spelt(index).map_or(Column::NULL, |text| dictionary.number(&text));
+        let (start, mut coded) = (numbers.len(), None);
         match column.codes().map(|codes| &codes[rows.clone()]) {
-            _ if values.is_empty() => {
-                present.append_n(count, false);
-                return count;
-            }
             None => numbers.extend(rows.map(number)),
             Some(codes) => {
                 if !std::ptr::eq(met.0.as_ptr(), Arc::as_ptr(values)) {
                     met.0 = Arc::downgrade(values);
                     met.1.clear();
-                    met.1.resize(values.len() + 1, UNMET);
+                    met.1.resize(values.len(), UNMET);
                 }
+                let is_listed = |code: u32| code < values.len() as u32;
+                coded = has_any(codes, |code| !is_listed(code)).then(|| mask_by(codes, is_listed));
+                let listed = coded.as_ref().map(|coded| Rows::These(codes).among(coded));
+                let (codes, met) = (listed.as_deref().unwrap_or(codes), &mut met.1[..]);
                 // New values are listed first, since a branch on each row's could not be foreseen.
-                let (met, last, mut new, mut found) = (&mut met.1[..], values.len(), vec![0; count], 0);
-                for index in codes.iter().map(|&code| last.min(code as usize)) {
-                    let is_new = met[index] == UNMET;
-                    (new[found], met[index]) = (index as u32, if is_new { SOUGHT } else { met[index] });
-                    found += usize::from(is_new);
+                let (mut new, mut found) = (vec![0; codes.len()], 0);
+                for &code in codes {
+                    let known = met[code as usize];
+                    (new[found], met[code as usize]) = (code, if known == UNMET { SOUGHT } else { known });
+                    found += usize::from(known == UNMET);
                 }
-                new[..found].iter().for_each(|&index| met[index as usize] = number(index as usize));
-                numbers.extend(codes.iter().map(|&code| met[last.min(code as usize)]));
+                new[..found].iter().for_each(|&code| met[code as usize] = number(code as usize));
+                numbers.extend(codes.iter().map(|&code| met[code as usize]));
             }
         }
         let added = &mut numbers[start..];
-        if !added.iter().fold(false, |any, &code| any | (code == Column::NULL)) {
-            present.append_n(count, true);
-            return count;
+        if has_any(added, |code| code == Column::NULL) {
+            let valued = mask_by(added, |code| code != Column::NULL);
+            valued.set_indices().enumerate().for_each(|(place, index)| added[place] = added[index]);
+            numbers.truncate(start + valued.count_set_bits());
+            let among = |coded: BooleanBuffer| {
+                let rows = Rows::These(&Rows::All(count).among(&coded)).among(&valued);
+                mask_of(Rows::These(&rows).iter(), count)
+            };
+            coded = Some(coded.map_or_else(|| valued.clone(), among));
         }
-        let own = mask_by(added, |code| code != Column::NULL);
-        own.set_indices().enumerate().for_each(|(place, row)| added[place] = added[row]);
-        numbers.truncate(start + own.count_set_bits());
-        present.append_buffer(&own);
+        match coded {
+            Some(coded) => present.append_buffer(&coded),
+            None => present.append_n(count, true),
+        }
         count
     }
 

@@ -20,7 +20,7 @@ fn text(number: usize) -> String {
     if number == 0 { String::new() } else { format!("{end}{number}{end}") }
 }
 
-/// One batch, whose values list some that no row has.
+/// One batch, whose values list some that no row has, and whose nulls are among its values or past them.
 fn column(rng: &mut Rng, texts: &[Option<String>]) -> Column {
     if rng.bool() {
         return texts.iter().map(|text| Value::from(text.as_deref())).collect();
@@ -28,7 +28,8 @@ fn column(rng: &mut Rng, texts: &[Option<String>]) -> Column {
     let listed: StringArray = texts.iter().map(Option::as_deref).chain([Some("unused")]).collect();
     let firsts = texts.chunk_by(|a, b| a == b).scan(0, |start, run| {
         *start += run.len();
-        Some(std::iter::repeat_n((*start - run.len()) as u32, run.len()))
+        let code = if run[0].is_none() && rng.bool() { Column::NULL } else { (*start - run.len()) as u32 };
+        Some(std::iter::repeat_n(code, run.len()))
     });
     Column::coded(Vec::from_iter(firsts.flatten()), Arc::new(Values::Texts(listed)))
 }
