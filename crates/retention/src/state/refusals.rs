@@ -1,12 +1,12 @@
 //! What days cannot hold exactly.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use eventrail_core::time::Clocks;
 use eventrail_core::{Fault, Input, Spelling, StreamOptions};
 use eventrail_expr::{Expr, Names, parse, split_definition, split_derivation};
+use eventrail_schema::Manifest;
 use eventrail_schema::events::{SESSION, STORE, USER_ID};
 use eventrail_stage::MetricKind;
 use eventrail_store::Folder;
@@ -46,13 +46,6 @@ pub fn check_flags(input: &Input, options: &RetentionOptions) -> Result<(), Faul
     ];
     if let Some((_, flag, cause, help)) = refused.into_iter().find(|refused| refused.0) {
         return Err(refusal(flag, cause, help));
-    }
-    let is_store =
-        |path: &&PathBuf| Folder::open(path).is_ok_and(|it| it.manifest().is_some_and(|it| it.stage == STORE));
-    let mut ours = input.sources.iter().flat_map(|source| &source.paths).filter(|path| Folder::is_ours(path));
-    if let Some(store) = ours.find(is_store) {
-        let help = "run without --state, or give the state the raw files";
-        return Err(refusal(&store.display().to_string(), "it is a store, which keeps its own list of files", help));
     }
     let is_kept = |kind| combines(kind) || matches!(kind, MetricKind::Distinct | MetricKind::Ratio);
     options.metric.iter().find(|metric| !is_kept(metric.kind)).map_or(Ok(()), |metric| {
@@ -101,9 +94,13 @@ pub fn check_expressions(fixed: &Fixed, has_ids: bool) -> Result<(), Fault> {
     check("--metric", &question.metric.iter().filter_map(|metric| metric.of.clone()).collect::<Vec<_>>())
 }
 
-/// Refuses a prepared folder that was made with what the state cannot hold.
+/// Refuses a store, and a prepared folder that was made with what the state cannot hold.
 pub fn check_prepared(fixed: &Fixed, folder: &Folder) -> Result<(), Fault> {
-    let Some(stream) = folder.manifest().map(|manifest| &manifest.stream) else { return Ok(()) };
+    let Some(Manifest { stage, stream, .. }) = folder.manifest() else { return Ok(()) };
+    if stage == STORE {
+        let (store, help) = (folder.path().display(), "run without --state, or give the state the raw files");
+        return Err(refusal(&store.to_string(), "it is a store, which keeps its own list of files", help));
+    }
     let refusal = |flag: &str| {
         Fault::usage(format!("--state cannot take {}, which was made with {flag}", folder.path().display()))
     };

@@ -8,7 +8,7 @@ use eventrail_core::number::Decimal;
 use eventrail_core::{Fault, Input, Remark, Run, Source};
 use eventrail_scan::ledger::{HeldFile, Marker, Offer};
 use eventrail_schema::Manifest;
-use eventrail_schema::events::EVENTS;
+use eventrail_schema::events::{EVENTS, STORE_RECORDS};
 use eventrail_source::Reader;
 use eventrail_store::{Folder, Output, StoredFile};
 
@@ -19,8 +19,9 @@ use super::refusals::{check_expressions, check_prepared};
 use crate::options::RetentionOptions;
 use crate::tables::PROGRAM;
 
+/// Whether `sessionize` wrote it, with `-o` or with `--state`.
 fn is_prepared(path: &Path) -> bool {
-    path.join(EVENTS).is_dir() && Folder::is_ours(path)
+    (path.join(EVENTS).is_dir() || path.join(STORE_RECORDS).is_file()) && Folder::is_ours(path)
 }
 
 /// What a new state fixes. It takes the zone and the sample of prepared input, and the preset that raw input shows.
