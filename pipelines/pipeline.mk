@@ -41,26 +41,36 @@ variables := $(foreach pair,$(pairs),--set $(call quoted,$(call as_text,$(pair))
 file := $(call quoted,$(if $(filter -%,$(firstword $(PIPELINE))),./)$(PIPELINE))
 # A swapped stage may call `eventrail plan` too.
 export PATH := $(if $(BIN),$(if $(filter /%,$(firstword $(BIN))),,$(CURDIR)/)$(BIN):)$(PATH)
-# The first line is the output folder.
+# The first two lines are the output folder and the store.
 plan := $(shell $(call binary,eventrail) plan --make $(file) $(variables) $(if $(OUT),--output=$(call quoted,$(OUT))) \
-    | sed '1{s/%/%25/g;s/ /%20/g;}')
+    | sed '1,2{s/%/%25/g;s/ /%20/g;}')
 ifeq ($(plan),)
     $(error cannot plan PIPELINE=$(PIPELINE))
 endif
 out := $(call as_text,$(firstword $(plan)))
+store := $(call as_text,$(filter-out -,$(word 2,$(plan))))
+lines := $(wordlist 3,$(words $(plan)),$(plan))
 path = $(call quoted,$(out)/$1)
+
+# The analyses read the store itself, unless another program writes or reads `sessions`, which needs plain tables.
+sharers := $(foreach line,$(lines),$(if $(findstring :sessions:,$(line)),$(word 2,$(subst :, ,$(line)))))
+reads_store := $(if $(filter-out file,$(foreach stage,SESSIONIZE $(sharers),$(origin $(stage)))),,$(store))
+is_store = $(and $(reads_store),$(filter sessions,$1))
 
 # These take a task's id. Another program's folder has no manifest, so our stage would refuse to replace it: it gets a
 # name of its own.
 is_swapped = $(filter-out file,$(origin $(stage.$1)))
-folder = $(call path,$1$(if $(call is_swapped,$1),.swapped))
+folder = $(if $(call is_store,$1),$(call quoted,$(store)),$(call path,$1$(if $(call is_swapped,$1),.swapped)))
 input = $(foreach before,$(after.$1),$(call folder,$(before)))
+output = $(if $(call is_store,$1),--state,-o) $(call folder,$1)
 command = $($(stage.$1))$(if $(after.$1), $(call input,$1)) --pipeline $(file)$(if $(findstring /,$1), --name $(notdir $1))
 flags = $(if $(call is_swapped,$1),,$(FLAGS))
 
 # A task's mark is written when it has succeeded, and holds all that its answer depends on.
 mark = $(call path,.stamps/$1/make)
-settings = $(call quoted,$(key.$1) $($(stage.$1)) $(call flags,$1) $(call input,$1) $(call folder,$1))
+settings = $(call quoted,$(key.$1) $($(stage.$1)) $(call flags,$1) $(call input,$1) $(call folder,$1))$(held)
+# Another run may have added to the store, or erased from it.
+held := $(if $(store),"$$(cat $(call quoted,$(store)/_manifest.json) 2> /dev/null | cksum)")
 scripts = $(if $(call is_swapped,$1),$(foreach word,$($(stage.$1)),$(call quoted,$(word))))
 is_forced := $(findstring B,$(firstword -$(MAKEFLAGS)))
 is_current = $(and $(if $(is_forced)$(filter $(after.$1),$(due)),,yes),$(shell \
@@ -77,7 +87,7 @@ building = $(call path,.swapping/$1.swapped)
 # The analysis has printed its headline already. Results from before a stage was swapped back would be exported beside
 # the new ones.
 define run_own
-$(call command,$1) $(variables) $(call flags,$1) -o $(call folder,$1)$(if $(filter $1,$(results)), > /dev/null)
+$(call command,$1) $(variables) $(call flags,$1) $(call output,$1)$(if $(filter $1,$(results)), > /dev/null)
 $(if $(filter $1,$(results)),@if $(call is_made,$1); then rm -r $(call swapped,$1); fi)
 endef
 
@@ -106,7 +116,7 @@ due += $$(if $$(call is_current,$1),,$1)
 $1: $(filter-out -,$3)
 endef
 task_of = $(call task,$(word 1,$1),$(word 2,$1),$(word 3,$1),$(word 4,$1))
-$(foreach line,$(wordlist 2,$(words $(plan)),$(plan)),$(eval $(call task_of,$(subst :, ,$(line)))))
+$(foreach line,$(lines),$(eval $(call task_of,$(subst :, ,$(line)))))
 
 .DEFAULT_GOAL := pipeline
 .PHONY: pipeline $(tasks)

@@ -90,6 +90,24 @@ fn flags_and_a_swapped_script_count_as_settings() {
 }
 
 #[test]
+fn with_a_store_a_night_reads_only_its_own_file() {
+    let (sandbox, store) = (sandbox(), "it's 5%20 $a #1");
+    sandbox.write("p.yaml", format!("state: \"{store}\"\n{PIPELINE}"));
+    sandbox.write("later.csv", "user_id,time,event\nb,2025-01-03,buy\n");
+    make(&sandbox, &[]).ok();
+    std::fs::remove_file(sandbox.path("events.csv")).unwrap();
+    make(&sandbox, &["SET=log=later.csv"]).fails(0, &["read 1 row"]);
+    assert!(counts(&sandbox, "out") == json!([2, 2]) && !sandbox.path("out/sessions").exists());
+    make(&sandbox, &["SET=log=later.csv", "--question"]).ok();
+
+    assert!(sandbox.command("eventrail erase --user a").arg(store).output().unwrap().status.success());
+    make(&sandbox, &["SET=log=later.csv"]).ok();
+    assert_eq!(counts(&sandbox, "out"), json!([1, 1]));
+    make(&sandbox, &["SET=log=later.csv", "SEGMENT=segment --within 1h"]).ok();
+    assert!(counts(&sandbox, "out") == json!([1, 0]) && sandbox.path("out/sessions/events").exists());
+}
+
+#[test]
 fn a_swapped_folder_is_replaced_whole_or_not_at_all() {
     let sandbox = sandbox();
     let again = |part: &str| {

@@ -3,7 +3,6 @@ use eventrail_core::Fault;
 use eventrail_core::flags::path_word;
 use eventrail_core::words::harmless;
 use eventrail_engine::{Pipeline, Task, pipeline_tasks, task_keys};
-use eventrail_store::Folder;
 use serde_json::{Value, json};
 
 use super::run::REPORT;
@@ -59,20 +58,17 @@ fn print_json(json: &Value) -> Result<()> {
     write_stdout(|out| Ok(writeln!(out, "{json:#}")?))
 }
 
-/// The output folder, and then `ID:STAGE:AFTER:KEY` for each task, with `-` where it comes after none.
+/// The output folder, the store, and then `ID:STAGE:AFTER:KEY` for each task. `-` stands for no store, and for no task.
 fn for_make(pipeline: &Pipeline, tasks: &[Task<'_>]) -> Result<String> {
-    let output = path_word(&pipeline.output);
-    if harmless(&output) != output {
+    let folders = [path_word(&pipeline.output), pipeline.state.as_deref().map_or("-".into(), path_word)];
+    if folders.iter().any(|folder| harmless(folder) != *folder) {
         return Err(Fault::usage("Make cannot pass on a folder's name that has a control character")
-            .help("give another OUT=")
+            .help("give another OUT=, or another `state`")
             .into());
     }
-    // Another run may have added to the store, or erased from it.
-    let store = pipeline.state.as_deref().and_then(|state| Folder::open(state).ok());
-    let held = store.as_ref().and_then(Folder::fingerprint).unwrap_or_default();
     let words = tasks.iter().zip(task_keys(pipeline, tasks)?).map(|(task, key)| {
         let after = task.after.map_or("-", |before| &tasks[before].id);
-        format!("{}:{}:{after}:{key}{held}", task.id, task.program().to_uppercase())
+        format!("{}:{}:{after}:{key}", task.id, task.program().to_uppercase())
     });
-    Ok([output].into_iter().chain(words).collect::<Vec<_>>().join("\n"))
+    Ok(folders.into_iter().chain(words).collect::<Vec<_>>().join("\n"))
 }
