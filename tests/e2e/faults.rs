@@ -86,11 +86,15 @@ fn a_damaged_part_of_a_store_is_rebuilt_from_its_source_or_else_named() {
     let harm_a_part = |harm: fn(&Path)| harm(&files_under(&sandbox.path("store/rows"))[0]);
     for harm in harms {
         harm_a_part(harm);
-        sandbox.run("segment store --step view").fails(1, &["store/rows/part-", "`sessionize --state store`"]);
+        sandbox.run("segment store --step view -o out").fails(1, &["store/rows/part-", "`sessionize --state store`"]);
         sandbox.run("eventrail erase store --user ann").fails(1, &["store/rows/part-", "`sessionize --state store`"]);
         sandbox.run("sessionize --state store").fails(0, &["was rebuilt"]);
         assert_eq!(store::funnel(&sandbox), json!([10, 5]));
     }
+    harms[2](&files_under(&sandbox.path("store/event_names"))[0]);
+    sandbox.run("segment store --step view").fails(1, &["store/event_names/part-", "`sessionize --state store`"]);
+    sandbox.run("sessionize --state store").ok();
+    assert_eq!(store::funnel(&sandbox), json!([10, 5]));
 
     files_under(&sandbox.path("store/rows")).iter().for_each(|part| harms[0](part));
     fs::remove_file(sandbox.path("logs/2.csv")).unwrap();

@@ -45,7 +45,7 @@ JOBS = {
     "match": Job("match {}.csv --pattern 'view .* buy' -o out"),
     "retention": Job("retention {}.csv -o out"),
     "state": Job("retention {}.csv --state state -o out", ("state", "out")),
-    # Four small parts are merged, so these two compact as well.
+    # Eight small runs are merged, so the first compacts, and the second writes the merged part again.
     "store": Job("sessionize {}-days --state store", ("store",)),
     "forget": Job("sessionize old-days --state store --forget {}-days/4.csv", ("store",), (NEW_STORE,)),
     "erase": Job(
@@ -139,10 +139,10 @@ def inputs(tmp_path_factory: pytest.TempPathFactory) -> Path:
         succeed(folder, f"sessionize {version}.csv -o {version}-sessions")
         succeed(folder, f"segment {version}.csv {FUNNEL} -o {version}-funnel")
         succeed(folder, f"aggregate {version}-funnel -o {version}-results")
-    for day in range(1, 8):
+    for day in range(1, 12):
         file = folder / f"{'old' if day < 4 else 'new'}-days" / f"{day}.csv"
         file.parent.mkdir(exist_ok=True)
-        rows = [f"u{row // 2},2025-01-0{day}T10:0{row}:00Z,{'buy' if row % 2 else 'view'}\n" for row in range(7)]
+        rows = [f"u{row // 2},2025-01-{day:02}T10:0{row}:00Z,{'buy' if row % 2 else 'view'}\n" for row in range(7)]
         file.write_text("user_id,time,event\n" + "".join(rows))
     return folder
 
@@ -227,6 +227,13 @@ def test_a_fault_leaves_the_old_output_or_the_new(inputs: Path, tmp_path: Path, 
             failures.append(f"{fault}: {str(failure)[:300]}")
     print(f"{name}: {len(chosen)} of {len(faults)} faults")
     assert chosen and not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize(("name", "discarded"), [("store", 8), ("forget", 1)])
+def test_a_stores_jobs_write_parts_again(inputs: Path, tmp_path: Path, name: str, discarded: int) -> None:
+    """If they did not, no fault would ever fall in a compaction."""
+    calls = Trial(inputs, tmp_path, JOBS[name], has_earlier=True).calls
+    assert sum("unlink" in call and ".store.building/rows/" in words for _, call, words in calls) == discarded
 
 
 @pytest.mark.parametrize("number", [1, 2])

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use eventrail_core::{Calendar, Remark, format_time};
+use serde::{Deserialize, Serialize};
 
 /// A day is far if it is outside the days of the middle 80% of rows, by this many times their length...
 const FAR_SPANS: i32 = 3;
@@ -14,7 +15,7 @@ const FEW: u64 = 50;
 /// A day with half the usual rows, and at least these, is traffic that has resumed.
 const RESUMED_ROWS: u64 = 50;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Day {
     pub rows: u64,
     pub first: i64,
@@ -22,7 +23,7 @@ pub struct Day {
 }
 
 /// By the local date.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Extent(pub BTreeMap<i32, Day>);
 
 impl Extent {

@@ -1,5 +1,7 @@
 //! Where batches of rows in no order come from: raw files, or a store that kept them as they were read.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use eventrail_core::{Evidence, Run, SourceOptions};
 use eventrail_schema::InputFile;
@@ -9,7 +11,7 @@ use crate::state::Store;
 
 pub enum Feed {
     Files(Reader),
-    Store(Box<Store>),
+    Store(Arc<Store>),
 }
 
 /// Both kinds have a method of this name, which does the same.

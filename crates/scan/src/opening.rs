@@ -17,7 +17,7 @@ use crate::prepared::{Prepared, Stored};
 use crate::raw::{Raw, Reading, Tap};
 use crate::resolve::Resolver;
 use crate::sieve::Seen;
-use crate::state::Store;
+use crate::state::{Merged, Store};
 
 /// What a scan is told beside its analyses' needs.
 #[derive(Default)]
@@ -37,6 +37,7 @@ pub struct Extras<'a> {
 pub enum Rows {
     Raw(Box<Raw>),
     Prepared(Box<Prepared>),
+    Merged(Box<Merged>),
 }
 
 /// An input that is open, with the options in force.
@@ -158,12 +159,19 @@ impl Opening<'_> {
                 given.decimal,
             );
             let mut plan = self.plan(resolver, reader.options(0), given, &StreamOptions::default())?;
-            plan.split(reading.way())?;
             let seen = Seen::new(&plan);
-            let (rows, found) = reading.read(run, budget, &plan, &seen)?;
+            let (rows, found) = match &**reader {
+                Feed::Store(store) if Merged::can_serve(run, store, &plan) => {
+                    Merged::open(run, budget, &mut plan, store, &reading).map(|it| (Rows::Merged(it.0.into()), it.1))?
+                }
+                _ => {
+                    plan.split(reading.way())?;
+                    reading.read(run, budget, &plan, &seen).map(|it| (Rows::Raw(it.0.into()), it.1))?
+                }
+            };
             let mut stream = input.stream.clone();
             stream.gap = found.facts.sessions_by_gap.then_some(Duration::from_micros(plan.gap)).or(stream.gap);
-            anyhow::Ok(Opened { stream, plan, seen, rows: Rows::Raw(Box::new(rows)), found })
+            anyhow::Ok(Opened { stream, plan, seen, rows, found })
         };
         read().or_else(|error| if error.is::<MetAnonymousId>() { read() } else { Err(error) })
     }

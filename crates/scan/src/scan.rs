@@ -170,6 +170,7 @@ impl Scan {
         match &self.opened.rows {
             Rows::Raw(rows) => rows.walk(run, course, new_walker),
             Rows::Prepared(rows) => rows.walk(run, course, new_walker),
+            Rows::Merged(rows) => rows.walk(run, course, new_walker),
         }
     }
 
@@ -220,7 +221,7 @@ impl Scan {
     fn receipt(&self, tally: &Tally, analysis: usize, sightings: &[&Vec<bool>]) -> Receipt {
         let Opened { plan, found, rows, seen, .. } = &self.opened;
         let (mut receipt, needs, is_raw) =
-            (found.receipt.clone(), &plan.analyses[analysis].needs, matches!(rows, Rows::Raw(_)));
+            (found.receipt.clone(), &plan.analyses[analysis].needs, !matches!(rows, Rows::Prepared(_)));
         tally.add_to(&mut receipt);
         if is_raw || plan.narrows() {
             receipt.events = tally.events;

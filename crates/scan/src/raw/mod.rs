@@ -67,7 +67,7 @@ impl Reading<'_> {
         Way { knows_users, has_no_repeats: !self.reader.has_event_ids(), has_sessions: false }
     }
 
-    fn sessions(&self) -> Sessions {
+    pub fn sessions(&self) -> Sessions {
         match (self.is_prepared, (0..self.sources).any(|source| self.reader.options(source).session_id.is_some())) {
             (true, _) => Sessions::Numbered,
             (false, true) => Sessions::ById,
@@ -75,7 +75,7 @@ impl Reading<'_> {
         }
     }
 
-    fn request(&self, plan: &Plan) -> Request {
+    pub fn request(&self, plan: &Plan) -> Request {
         // Tied rows that differ only in what is not carried give the same answer in either order.
         let order_matters = !plan.early.cells.is_empty() || (self.sessions() != Sessions::ByGap && plan.wants.sessions);
         let may_skip = plan.early.cuts && self.way().knows_users;

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Int8Type, Int32Type};
-use eventrail_core::{Run, lock};
-use eventrail_schema::events::{ANONYMOUS, USER_ID};
+use eventrail_core::{Calendar, Run, lock};
+use eventrail_schema::events::{ANONYMOUS, TIME, USER_ID};
 use eventrail_source::to_column;
 use eventrail_store::Columns;
 
@@ -17,6 +17,8 @@ use super::format::{DEVICE, FILE, OTHER_ID, ROWS, STRENGTH};
 use super::intake::Writers;
 use super::parts::{Parts, damaged};
 use super::revision::{Records, Revision};
+use crate::extent::Extent;
+use crate::prepared::events::times;
 
 pub struct Removed {
     pub rows: u64,
@@ -64,6 +66,25 @@ fn uses(parts: &Parts<'_>, ids: &BTreeSet<String>) -> Result<HashMap<String, Use
     Ok(std::mem::take(&mut *lock(&found)))
 }
 
+/// The days of each file's rows, by its number.
+fn days(parts: &Parts<'_>) -> Result<HashMap<i32, Extent>> {
+    let (mut all, found) = (parts.all(), Mutex::new(HashMap::<i32, Extent>::new()));
+    all.retain(|part| part.table() == ROWS);
+    let read = |calendar: &mut Calendar, index: usize| {
+        let mut by_file = HashMap::<i32, Vec<i64>>::new();
+        parts.file(&all[index])?.read(Columns { only: Some(&[TIME, FILE]), coded: &[] }, |batch| {
+            let (times, files) = (times(&batch, TIME)?.unwrap_or_default(), batch[FILE].as_primitive::<Int32Type>());
+            files.values().iter().zip(&times).for_each(|(&file, &time)| by_file.entry(file).or_default().push(time));
+            Ok(())
+        })?;
+        let found = &mut *lock(&found);
+        by_file.iter().for_each(|(&file, times)| found.entry(file).or_default().add(times, calendar));
+        Ok(())
+    };
+    parts.run.parallel(all.len(), || Ok(Calendar::of_days(&parts.zone)), read)?;
+    Ok(std::mem::take(&mut *lock(&found)))
+}
+
 /// Removes the rows of these people, who are given by all their linked ids as `identities` spells them.
 pub fn erase_from_store(run: &Run, path: &Path, ids: &BTreeSet<String>) -> Result<Removed> {
     let mut revision = Revision::begin(run, path, true)?;
@@ -98,7 +119,7 @@ pub fn erase_from_store(run: &Run, path: &Path, ids: &BTreeSet<String>) -> Resul
         if !is_touched {
             return Ok(());
         }
-        let mut writers = Writers::new(parts, erased);
+        let mut writers = Writers::new(parts, erased, Some(part.run));
         file.read(Columns::default(), |batch| {
             let kept = writers.push(part.table(), batch.clone())?;
             if part.table() == ROWS {
@@ -112,7 +133,9 @@ pub fn erase_from_store(run: &Run, path: &Path, ids: &BTreeSet<String>) -> Resul
     };
     run.parallel(all.len(), || Ok(()), rewrite)?;
     let (removed, mut sources) = (std::mem::take(&mut *lock(&removed)), Vec::new());
+    let mut days = days(parts)?;
     for (fingerprint, file) in files {
+        file.traits.days = days.remove(&file.number).unwrap_or_default();
         let rows = removed.get(&file.number).copied().unwrap_or(0) as u64;
         file.traits.erased += rows;
         sources.extend(ledger.names(fingerprint).filter(|_| rows > 0).map(PathBuf::from));
@@ -122,6 +145,7 @@ pub fn erase_from_store(run: &Run, path: &Path, ids: &BTreeSet<String>) -> Resul
     conditions.for_each(|text| *text = mentions.text(text).into());
     let rows = removed.values().sum::<i64>() as u64;
     if *erased != before || rows > 0 {
+        revision.count_names()?;
         revision.commit(&input)?;
     }
     sources.extend(input.stream.tables_mut().map(|table| table.clone()));

@@ -17,6 +17,7 @@ use sha2::{Digest, Sha256};
 use twox_hash::XxHash3_64;
 
 use super::format::{DEVICE, EVENT_ID, FILE, LINKS, OTHER_ID, ROWS, STRENGTH, schema};
+use super::index::is_index;
 
 const SHORT_ID: usize = 3;
 
@@ -197,7 +198,9 @@ impl Erased {
             columns[at] = nullif(&columns[at], &BooleanArray::from(unnamed))?;
         }
         let kept = filter_record_batch(&RecordBatch::try_new(batch.schema(), columns)?, &stays.into())?;
-        Ok((Mentions(&|id| self.has(id)).batch(kept, &[USER_ID, DEVICE, EVENT_ID], true)?, sightings(&seen)?))
+        let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
+        let spared = Vec::from_iter(names.filter(|name| is_index(name)).chain([USER_ID, DEVICE, EVENT_ID]));
+        Ok((Mentions(&|id| self.has(id)).batch(kept, &spared, true)?, sightings(&seen)?))
     }
 
     /// A batch of `links`, in which these people keep their place under other names.

@@ -12,14 +12,18 @@ use eventrail_source::Strength;
 use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
+use crate::extent::Extent;
+use crate::shuffle::Key;
 
 /// Raised only when an earlier release would misread a store.
 pub const VERSION: u64 = 1;
 
-/// The usable rows. `user_id` is as the file gave it, and may be null. Each part has the columns that its rows need.
+/// The usable rows. `user_id` is as the file gave it, and may be null. Each part has the columns that its rows need,
+/// and those of its [`super::index`].
 pub const ROWS: &str = "rows";
 /// What is known of ids beside those rows.
 pub const LINKS: &str = "links";
+/// Those that are kept in parts. `event_names` is written whole each time.
 pub const TABLES: [&str; 3] = [ROWS, LINKS, REJECTS];
 
 /// In every table, the number of the file that a row came from.
@@ -54,20 +58,65 @@ pub fn schema(table: &str) -> SchemaRef {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Part {
     pub path: String,
+    /// The parts of one run were sorted together, and so have different users.
+    pub run: u64,
     pub rows: u64,
-    /// Its first and last time, in `rows`.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub times: Option<(i64, i64)>,
+    /// About what it takes in memory.
+    pub bytes: u64,
     pub files: BTreeSet<i32>,
-    /// Whether it is as large as memory allowed, and so is merged with no other.
+    /// Only in `rows`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub is_full: bool,
+    pub span: Option<Span>,
+}
+
+/// Where some rows lie, among users and in time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    /// The high words of the first and the last key.
+    pub keys: (u64, u64),
+    pub times: (i64, i64),
+    /// A time near the median, which no stray moves.
+    pub middle: i64,
+    /// The user of the last time.
+    pub latest: Key,
+}
+
+impl Span {
+    /// Of users with these keys, whose rows start at these places among some times.
+    pub fn of(keys: &[Key], starts: &[usize], times: &[i64]) -> Self {
+        let (first, last) = times.iter().fold((i64::MAX, i64::MIN), |all, &time| (all.0.min(time), all.1.max(time)));
+        let row = times.iter().position(|&time| time == last).unwrap_or(0);
+        let mut sample = Vec::from_iter(times.iter().copied().step_by(times.len().div_ceil(255)));
+        sample.sort_unstable();
+        Self {
+            keys: (keys[0][0], keys[keys.len() - 1][0]),
+            times: (first, last),
+            middle: sample[sample.len() / 2],
+            latest: keys[starts.partition_point(|&start| start <= row) - 1],
+        }
+    }
 }
 
 impl Part {
     pub fn table(&self) -> &str {
         self.path.split('/').next().unwrap_or_default()
     }
+
+    pub fn span(&self) -> Span {
+        self.span.unwrap_or_default()
+    }
+}
+
+/// The most that some parts weigh at once, if each is held from its first key to its last.
+pub fn most_held<'p>(parts: impl Iterator<Item = &'p Part>, weight: impl Fn(&Part) -> u64) -> u64 {
+    let ends = |part: &Part| [(part.span().keys.0, false, weight(part)), (part.span().keys.1, true, weight(part))];
+    let (mut ends, mut held, mut most) = (Vec::from_iter(parts.flat_map(ends)), 0, 0);
+    ends.sort_unstable();
+    for (_, is_last, weight) in ends {
+        held = if is_last { held - weight } else { held + weight };
+        most = most.max(held);
+    }
+    most
 }
 
 /// What reading some files showed, beside their rows.
@@ -84,12 +133,15 @@ pub struct Traits {
     pub has_unordered_rows: bool,
     /// The property that holds `--event-id`.
     pub event_id: Option<String>,
+    /// Of the rows that are stored, in the store's zone.
+    pub days: Extent,
 }
 
 impl Traits {
     pub fn merge(&mut self, other: &Self) {
         self.rows_read += other.rows_read;
         self.erased += other.erased;
+        self.days.merge(&other.days);
         other.set_aside.iter().for_each(|(reason, rows)| *self.set_aside.entry(reason.clone()).or_default() += rows);
         self.has_anonymous_ids |= other.has_anonymous_ids;
         self.has_event_ids |= other.has_event_ids;

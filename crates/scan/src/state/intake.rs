@@ -6,19 +6,21 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use arrow::array::{ArrayRef, BooleanArray, Int8Array, Int32Array, Int64Array, RecordBatch, StringArray};
-use arrow::compute::filter_record_batch;
-use arrow::datatypes::{DataType, Field, Schema};
-use eventrail_core::arrays::time_array;
-use eventrail_core::{Column, Remark, Rows, Zone};
-use eventrail_schema::events::REJECTS;
+use arrow::compute::{cast, filter_record_batch};
+use arrow::datatypes::{DataType, Field};
+use eventrail_core::arrays::{coded_text_type, time_array};
+use eventrail_core::{Calendar, Column, Remark, Rows};
+use eventrail_schema::events::{REJECTS, TIME};
 use eventrail_source::{Batch, Links, MetAnonymousId, Reader, Reject, Sink, Strength, common_type, to_array};
 
 use super::erased::{Erased, sightings};
 use super::format::{DEVICE, EVENT_ID, FileRecord, LINKS, ORDER, ROWS, SESSION_ID, STRENGTHS, Traits, schema};
 use super::layout::{Shape, Sighted};
 use super::parts::Parts;
-use super::writer::Writer;
+use super::writer::{Writer, plain_type};
+use crate::extent::Extent;
 use crate::ledger::{HeldFile, Marker};
+use crate::prepared::events::times;
 
 const RECENT_LINKS: usize = 1 << 14;
 
@@ -29,8 +31,9 @@ pub struct Writers<'a> {
 }
 
 impl<'a> Writers<'a> {
-    pub fn new(parts: &'a Parts<'a>, erased: &'a Erased) -> Self {
-        Self { erased, tables: [ROWS, LINKS, REJECTS].map(|table| Writer::new(parts, table)) }
+    /// `run` is that of a part which is being written again.
+    pub fn new(parts: &'a Parts<'a>, erased: &'a Erased, run: Option<u64>) -> Self {
+        Self { erased, tables: [ROWS, LINKS, REJECTS].map(|table| Writer::new(parts, table, run)) }
     }
 
     /// Returns the rows that it took.
@@ -38,7 +41,7 @@ impl<'a> Writers<'a> {
         let Self { erased, tables: [rows, links, rejects] } = self;
         if !erased.is_empty() {
             let seen;
-            (batch, seen) = erased.clean(table, batch)?;
+            (batch, seen) = erased.clean(table, with_plain_text(&batch)?)?;
             seen.map_or(Ok(()), |seen| links.push(seen))?;
         }
         match table {
@@ -54,6 +57,14 @@ impl<'a> Writers<'a> {
     }
 }
 
+fn with_plain_text(batch: &RecordBatch) -> Result<RecordBatch> {
+    let plain = |(field, array): (&Arc<Field>, &ArrayRef)| {
+        Ok((field.name().clone(), cast(array, plain_type(field.data_type()))?, field.is_nullable()))
+    };
+    let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(plain);
+    Ok(RecordBatch::try_from_iter_with_nullable(columns.collect::<Result<Vec<_>>>()?)?)
+}
+
 struct Intake<'a> {
     number: i32,
     marker: Option<&'a Marker<'a>>,
@@ -62,10 +73,18 @@ struct Intake<'a> {
     /// Hashes of links that were just stored, and need not be again.
     recent: Vec<u64>,
     erased: u64,
+    calendar: Calendar,
+    days: Extent,
+}
+
+/// Text that was read with a dictionary keeps it, and so is neither copied nor hashed for each row.
+fn array(column: &Column, data_type: &DataType) -> Result<ArrayRef> {
+    let is_coded = *data_type == DataType::Utf8 && column.codes().is_some();
+    to_array(column, &if is_coded { coded_text_type() } else { data_type.clone() })
 }
 
 fn text(column: &Column) -> Result<ArrayRef> {
-    to_array(column, &DataType::Utf8)
+    array(column, &DataType::Utf8)
 }
 
 impl Intake<'_> {
@@ -84,7 +103,7 @@ impl Intake<'_> {
         };
         let rows: Vec<u32> = (0..users.len() as u32).filter(is_news).collect();
         let code = STRENGTHS.iter().position(|own| *own == Some(*strength)).context("a store knows every link")?;
-        let [users, others] = [users, others].map(|ids| text(&ids.take(Rows::These(&rows))));
+        let [users, others] = [users, others].map(|ids| to_array(&ids.take(Rows::These(&rows)), &DataType::Utf8));
         let columns =
             vec![users?, others?, Arc::new(Int8Array::from_value(code as i8, rows.len())), self.numbers(rows.len())];
         self.writers.push(LINKS, RecordBatch::try_new(schema(LINKS), columns)?).map(drop)
@@ -105,13 +124,11 @@ impl Sink for Intake<'_> {
             .collect::<BTreeSet<_>>();
         self.writers.push(LINKS, sightings(&Vec::from_iter(seen))?)?;
 
-        let (mut fields, names) =
-            (schema(ROWS).fields().to_vec(), batch.names.as_ref().context("names were asked for")?);
-        let mut arrays = vec![text(&batch.users)?, time_array(batch.times.to_vec()), text(names)?, self.numbers(all)];
-        let mut add = |name: &str, array: ArrayRef| {
-            fields.push(Arc::new(Field::new(name, array.data_type().clone(), true)));
-            arrays.push(array);
-        };
+        let names = batch.names.as_ref().context("names were asked for")?;
+        let arrays = [text(&batch.users)?, time_array(batch.times.to_vec()), text(names)?, self.numbers(all)];
+        let fixed = |(field, array): (&Arc<Field>, ArrayRef)| (field.name().clone(), array, field.is_nullable());
+        let mut columns = Vec::from_iter(schema(ROWS).fields().iter().zip(arrays).map(fixed));
+        let mut add = |name: &str, array: ArrayRef| columns.push((name.into(), array, true));
         batch.event_ids.iter().for_each(|ids| add(EVENT_ID, Arc::new(ids.clone())));
         let ids = [(DEVICE, &batch.anonymous_ids), (SESSION_ID, &batch.session_ids)];
         for (name, ids) in ids.into_iter().filter_map(|(name, ids)| Some((name, ids.as_ref()?))) {
@@ -122,14 +139,16 @@ impl Sink for Intake<'_> {
         }
         for ((name, column), data_type) in properties.iter().zip(batch.property_types()?) {
             if data_type != DataType::Null {
-                let array = to_array(column, &common_type(std::slice::from_ref(&data_type)));
+                let array = array(column, &common_type(std::slice::from_ref(&data_type)));
                 add(name, array.with_context(|| format!("in property `{name}`"))?);
             }
             self.types.entry(name.clone()).or_default().insert(data_type);
         }
-        let rows = RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?;
+        let rows = RecordBatch::try_from_iter_with_nullable(columns)?;
         let rows = filter_record_batch(&rows, &BooleanArray::from(batch.usable.clone()))?;
-        self.erased += (rows.num_rows() - self.writers.push(ROWS, rows)?.num_rows()) as u64;
+        let (usable, kept) = (rows.num_rows(), self.writers.push(ROWS, rows)?);
+        self.erased += (usable - kept.num_rows()) as u64;
+        self.days.add(&times(&kept, TIME)?.unwrap_or_default(), &mut self.calendar);
         Ok(())
     }
 
@@ -153,22 +172,23 @@ impl Sink for Intake<'_> {
 pub fn take_in(
     parts: &Parts<'_>,
     erased: &Erased,
-    zone: &Zone,
     file: &HeldFile,
     marker: Option<&Marker<'_>>,
     number: i32,
 ) -> Result<(FileRecord, Vec<Remark>)> {
     let run = &parts.run.quiet();
-    let mut reader = Reader::open(run, std::slice::from_ref(&file.source), zone)?;
+    let mut reader = Reader::open(run, std::slice::from_ref(&file.source), &parts.zone)?;
     reader.take_as_piece();
     let intake = || {
         Ok(Intake {
             number,
             marker,
-            writers: Writers::new(parts, erased),
+            writers: Writers::new(parts, erased, None),
             types: HashMap::new(),
             recent: Vec::new(),
             erased: 0,
+            calendar: Calendar::of_days(&parts.zone),
+            days: Extent::default(),
         })
     };
     let read = || reader.read(run, &Marker::request(), intake);
@@ -190,6 +210,8 @@ pub fn take_in(
         }
     };
     let layout = reading.properties.iter().map(sighted).collect();
+    let mut days = Extent::default();
+    intakes.iter().for_each(|intake| days.merge(&intake.days));
     let traits = Traits {
         rows_read: reading.receipt.rows_read,
         set_aside: reading.receipt.set_aside.clone(),
@@ -200,6 +222,7 @@ pub fn take_in(
         order_columns: reader.order_columns(),
         has_unordered_rows: !reading.is_ordered,
         event_id: reading.event_id,
+        days,
     };
     let left = std::sync::Mutex::new(Vec::from_iter(intakes.into_iter().map(|intake| intake.writers)));
     let next = || eventrail_core::lock(&left).pop();

@@ -3,13 +3,24 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 use eventrail_core::flags::{path_word, shell_line};
-use eventrail_core::{Fault, Run, lock};
+use eventrail_core::{Fault, Run, Zone, lock};
 use eventrail_store::{Output, StoredFile, Table};
 
 use super::format::{Part, schema};
+
+/// A question holds a part of each run at a time, and pays for each part's dictionaries.
+const PART_ROWS: u64 = 256 << 10;
+const PART_BYTES: u64 = 16 << 20;
+const LEAST_ROWS: u64 = 8;
+
+/// What the parts that are held at once may take. Under the least budgets, the process takes more in any case.
+pub fn room(run: &Run) -> u64 {
+    run.memory.max(16 << 20) as u64 / 2
+}
 
 /// Ends a change that met a damaged part. It can be made again once every part has been checked.
 #[derive(Debug)]
@@ -28,10 +39,17 @@ pub fn damaged(store: &Path, part: &Path) -> Fault {
         .help(format!("`{command}` rebuilds it from its raw files"))
 }
 
+/// The outcome of reading a file, with any error put down to damage if it is damaged.
+pub fn if_sound<T>(file: &StoredFile, outcome: Result<T>) -> Result<T> {
+    outcome.or_else(|error| file.verify().context(MetDamage).and(Err(error)))
+}
+
 pub struct Parts<'a> {
     pub run: &'a Run,
     pub output: Output,
     pub list: Mutex<Vec<Part>>,
+    pub zone: Zone,
+    pub next_run: AtomicU64,
 }
 
 impl Parts<'_> {
@@ -43,11 +61,19 @@ impl Parts<'_> {
         lock(&self.list).clone()
     }
 
-    /// Checked, so that damage is not taken for a fault of the work that follows.
+    pub fn new_run(&self) -> u64 {
+        self.next_run.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// How many parts so many rows and bytes should make.
+    pub fn count_for(&self, rows: u64, bytes: u64) -> usize {
+        let times = |all: u64, each: u64| (all + each / 2) / each;
+        let each_bytes = (self.run.memory as u64 / 128).clamp(1, PART_BYTES);
+        times(rows, PART_ROWS).max(times(bytes, each_bytes)).min(rows / LEAST_ROWS).max(1) as usize
+    }
+
     pub fn file(&self, part: &Part) -> Result<StoredFile> {
-        let file = self.table(part.table())?.file(&part.path);
-        file.verify().context(MetDamage)?;
-        Ok(file)
+        Ok(self.table(part.table())?.file(&part.path))
     }
 
     pub fn discard(&self, part: &Part) -> Result<()> {

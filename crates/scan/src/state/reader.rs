@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Int8Type, Int64Type, TimestampMicrosecondType};
 use eventrail_core::{Column, Evidence, Fault, Input, Remark, Rows, Run, SourceOptions, StreamOptions};
 use eventrail_schema::InputFile;
-use eventrail_schema::events::{EVENT, REJECTS, STORE, STORE_RECORDS, TIME, USER_ID};
+use eventrail_schema::events::{EVENT, EVENT_NAMES, REJECTS, STORE, STORE_RECORDS, TIME, USER_ID};
 use eventrail_source::{
     Batch, Dictionaries, FieldPath, Links, Properties, Reading, Reject, Request, Rest, Sink, to_column,
 };
@@ -20,6 +20,7 @@ use super::format::{
     Contents, DEVICE, EVENT_ID, FILE, LINKS, ORDER, OTHER_ID, Part, ROWS, SESSION_ID, STRENGTH, STRENGTHS, TABLES,
     is_property,
 };
+use super::index::is_index;
 use super::parts::damaged;
 use super::{flags, layout};
 
@@ -27,18 +28,18 @@ use super::{flags, layout};
 pub struct Store {
     folder: Folder,
     input: Input,
-    contents: Contents,
-    parts: Vec<(Part, StoredFile)>,
+    pub(super) contents: Contents,
+    pub(super) parts: Vec<(Part, StoredFile)>,
     /// Whether `identities` is to list the ids that a later file has joined to an erased person.
     pub shows_erased: bool,
     _pin: Pin,
 }
 
 /// What a request needs of one part's properties.
-struct Wanted {
-    fields: Vec<Option<(String, FieldPath)>>,
+pub struct Wanted {
+    pub fields: Vec<Option<(String, FieldPath)>>,
     /// In order of their names.
-    carried: Vec<Arc<str>>,
+    pub carried: Vec<Arc<str>>,
     settles_ties: bool,
 }
 
@@ -84,7 +85,7 @@ impl Rest for Stretch<'_> {
 }
 
 impl Wanted {
-    fn of(request: &Request, columns: &[&str]) -> Self {
+    pub fn of(request: &Request, columns: &[&str]) -> Self {
         let properties: Vec<&str> = columns.iter().copied().filter(|name| is_property(name)).collect();
         let locate = |field: &String| {
             FieldPath::resolve(field, &properties).map(|path| (properties[path.column()].to_owned(), path))
@@ -169,6 +170,38 @@ impl Store {
         self.contents.traits.order_columns
     }
 
+    /// The indices of the parts that can bear on a request, and what reading them finds.
+    pub(super) fn survey(&self, request: &Request) -> Result<(Vec<usize>, Reading)> {
+        let Contents { traits, layouts, .. } = &self.contents;
+        let (mut receipt, mut parts) = (traits.receipt(), Vec::new());
+        for (index, (part, _)) in self.parts.iter().enumerate() {
+            match part.span.map(|span| span.times) {
+                Some((first, _)) if request.skip_after.is_some_and(|after| first > after) => {
+                    *receipt.filtered.entry("--as-of".into()).or_default() += part.rows
+                }
+                Some((_, last)) if request.skip_before.is_some_and(|before| last < before) => {
+                    *receipt.filtered.entry("--from".into()).or_default() += part.rows
+                }
+                _ => parts.push(index),
+            }
+        }
+        let note = Remark::note("store", "Read a store of {files:file}.").count("files", self.contents.files);
+        receipt.remark([note]);
+        let mut properties = layout::properties(layouts)?;
+        let columns = properties.iter().map(|property| property.name.to_string()).collect();
+        properties.retain(|_| matches!(request.properties, Properties::Deciding | Properties::All));
+        let fields = request.fields.iter().map(|field| layout::kind_of(layouts, field)).collect::<Result<_>>()?;
+        let (event_id, is_ordered) = (traits.event_id.clone(), !traits.has_unordered_rows && self.contents.files > 0);
+        Ok((parts, Reading { receipt, properties, fields, columns, event_id, is_ordered, ..Reading::default() }))
+    }
+
+    /// In order of their bytes.
+    pub(super) fn names(&self) -> Result<StringArray> {
+        let table = self.folder.table(EVENT_NAMES)?;
+        let names = table.read_in_order().map_err(|error| self.blamed(&table.files[0], error))?;
+        Ok(names[EVENT].as_string().clone())
+    }
+
     /// Hands every row to one of the sinks, of which each thread makes its own.
     pub fn read<S: Sink>(
         &self,
@@ -176,22 +209,10 @@ impl Store {
         request: &Request,
         make_sink: impl Fn() -> Result<S> + Sync,
     ) -> Result<(Vec<S>, Reading)> {
-        let Contents { traits, layouts, .. } = &self.contents;
-        let (mut receipt, mut parts) = (traits.receipt(), Vec::new());
-        for (part, file) in &self.parts {
-            match part.times {
-                Some((first, _)) if request.skip_after.is_some_and(|after| first > after) => {
-                    *receipt.filtered.entry("--as-of".into()).or_default() += part.rows
-                }
-                Some((_, last)) if request.skip_before.is_some_and(|before| last < before) => {
-                    *receipt.filtered.entry("--from".into()).or_default() += part.rows
-                }
-                _ => parts.push((part, file)),
-            }
-        }
-        run.progress.begin("reading", parts.iter().map(|(part, _)| part.rows).sum());
+        let ((parts, reading), traits) = (self.survey(request)?, &self.contents.traits);
+        run.progress.begin("reading", parts.iter().map(|&index| self.parts[index].0.rows).sum());
         let sinks = run.parallel(parts.len(), make_sink, |sink, index| {
-            let (part, file) = parts[index];
+            let (part, file) = &self.parts[parts[index]];
             let outcome = match part.table() {
                 ROWS => self.hand_rows(run, request, file, sink),
                 LINKS if traits.has_anonymous_ids || traits.has_links => self.hand_links(file, sink),
@@ -203,18 +224,11 @@ impl Store {
             run.progress.advance(part.rows);
             outcome.map_err(|error| self.blamed(file, error))
         })?;
-        let note = Remark::note("store", "Read a store of {files:file}.").count("files", self.contents.files);
-        receipt.remark([note]);
-        let mut properties = layout::properties(layouts)?;
-        let columns = properties.iter().map(|property| property.name.to_string()).collect();
-        properties.retain(|_| matches!(request.properties, Properties::Deciding | Properties::All));
-        let fields = request.fields.iter().map(|field| layout::kind_of(layouts, field)).collect::<Result<_>>()?;
-        let (event_id, is_ordered) = (traits.event_id.clone(), !traits.has_unordered_rows && self.contents.files > 0);
-        Ok((sinks, Reading { receipt, properties, fields, columns, event_id, is_ordered, ..Reading::default() }))
+        Ok((sinks, reading))
     }
 
     /// Puts an error down to a part, if that is damaged.
-    fn blamed(&self, file: &StoredFile, error: anyhow::Error) -> anyhow::Error {
+    pub(super) fn blamed(&self, file: &StoredFile, error: anyhow::Error) -> anyhow::Error {
         if file.verify().is_ok() { error } else { damaged(self.path(), &file.path).into() }
     }
 
@@ -224,6 +238,7 @@ impl Store {
         let wanted = Wanted::of(request, &only);
         only.retain(|&name| match name {
             FILE => false,
+            _ if is_index(name) => false,
             EVENT => request.names,
             _ => {
                 !is_property(name)
@@ -256,7 +271,7 @@ impl Store {
 
     /// As rows that were set aside.
     fn hand_links(&self, file: &StoredFile, sink: &mut impl Sink) -> Result<()> {
-        let time = self.parts.iter().find_map(|(part, _)| part.times).map_or(0, |(first, _)| first);
+        let time = self.parts.iter().find_map(|(part, _)| part.span).map_or(0, |span| span.times.0);
         let wanted = Wanted { fields: Vec::new(), carried: Vec::new(), settles_ties: true };
         file.read(Columns::default(), |batch| {
             let (ids, codes) = (

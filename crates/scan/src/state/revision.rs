@@ -3,16 +3,19 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
+use arrow::array::RecordBatch;
 use eventrail_core::flags::keys;
 use eventrail_core::{Fault, Input, Run, lock};
-use eventrail_schema::events::{STORE, STORE_RECORDS};
+use eventrail_schema::events::{EVENT_NAMES, STORE, STORE_RECORDS, event_names_schema};
 use eventrail_schema::{MANIFEST, Manifest};
 use eventrail_store::{Folder, Output, StoredFile};
 use serde::{Deserialize, Serialize};
 
 use super::erased::Erased;
+use super::event_names::recounted;
 use super::format::{Contents, FileRecord, Part, ROWS, TABLES, Traits, VERSION};
 use super::parts::Parts;
 use crate::ledger::Ledger;
@@ -33,13 +36,16 @@ pub struct Revision<'a> {
     pub input: Option<Input>,
     /// The parts that were not taken over.
     pub damaged: Vec<Part>,
+    /// `event_names`, and the parts that it counts, by their paths; none if that is lost.
+    pub names: Option<(RecordBatch, BTreeMap<String, StoredFile>)>,
 }
 
 impl<'a> Revision<'a> {
     /// Unless it `is_thorough`, it checks only the parts whose size or time shows that something has touched them.
     pub fn begin(run: &'a Run, path: &Path, is_thorough: bool) -> Result<Self> {
-        let parts = Parts { run, output: Output::revise(run, path)?, list: <_>::default() };
-        let mut revision = Self { parts, records: Records::default(), input: None, damaged: Vec::new() };
+        let (output, (list, zone, next_run)) = (Output::revise(run, path)?, Default::default());
+        let (parts, records) = (Parts { run, output, list, zone, next_run }, Records::default());
+        let mut revision = Self { parts, records, input: None, damaged: Vec::new(), names: None };
         let folder = Folder::open_unchecked(path)?;
         let Some(manifest) = folder.manifest() else { return Ok(revision) };
         let lost = |_| {
@@ -54,6 +60,7 @@ impl<'a> Revision<'a> {
         };
         let contents = Contents::of(manifest, path.display())?;
         (revision.records, revision.input) = (serde_json::from_slice(&records)?, Some(manifest.input.clone()));
+        revision.parts.zone = manifest.input.stream.timezone.clone().unwrap_or_default();
         let tables = TABLES.iter().filter(|name| folder.has_table(name)).map(|name| folder.table(name));
         let files: Vec<StoredFile> = tables.collect::<Result<Vec<_>>>()?.into_iter().flat_map(|it| it.files).collect();
         let written = fs::metadata(path.join(MANIFEST)).and_then(|it| it.modified()).ok();
@@ -64,20 +71,36 @@ impl<'a> Revision<'a> {
                 return Ok(());
             };
             let is_untouched = !is_thorough && found.modified().ok() <= written;
-            sound.extend((is_untouched || file.verify().is_ok()).then_some((entry.path.as_str(), entry)));
+            sound.extend((is_untouched || file.verify().is_ok()).then_some((entry.path.as_str(), (entry, file))));
             Ok(())
         };
         let sound: hashbrown::HashMap<_, _> =
             run.parallel(files.len(), || Ok(Vec::new()), check)?.into_iter().flatten().collect();
+        let mut counted = BTreeMap::new();
         for part in contents.parts {
-            if let Some(entry) = sound.get(part.path.as_str()) {
+            revision.parts.next_run.fetch_max(part.run + 1, Ordering::Relaxed);
+            if let Some(&(entry, file)) = sound.get(part.path.as_str()) {
                 revision.parts.table(part.table())?.keep(path, entry)?;
+                counted.extend((part.table() == ROWS).then(|| (part.path.clone(), file.clone())));
                 lock(&revision.parts.list).push(part);
             } else {
                 revision.damaged.push(part);
             }
         }
+        let names = folder.table(EVENT_NAMES).and_then(|table| table.read_in_order()).ok();
+        revision.names = names.filter(|_| revision.damaged.is_empty()).map(|names| (names, counted));
         Ok(revision)
+    }
+
+    /// Writes `event_names`. After this, rows may move between parts, but none may come or go.
+    pub fn count_names(&mut self) -> Result<()> {
+        let none = || (RecordBatch::new_empty(event_names_schema()), BTreeMap::new());
+        let ((before, mut gone), mut files) = (self.names.take().unwrap_or_else(none), Vec::new());
+        for part in self.parts.all().iter().filter(|part| part.table() == ROWS && gone.remove(&part.path).is_none()) {
+            files.push((self.parts.file(part)?, 1));
+        }
+        files.extend(gone.into_values().map(|file| (file, -1)));
+        self.parts.output.write(EVENT_NAMES, &recounted(self.parts.run, &before, &files)?)
     }
 
     pub fn contents(&self) -> Contents {

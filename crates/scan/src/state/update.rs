@@ -68,15 +68,16 @@ fn update(run: &Run, given: &Input, options: &StoreOptions, is_thorough: bool) -
             input.sources[index].options.preset = source.options.preset;
         }
     }
+    revision.parts.zone = zone.clone();
     let offer = Offer { state: &options.state, sources: &sources, zone: &zone, forget: &options.forget };
-    let Revision { parts, records: Records { ledger, files, erased }, damaged, .. } = &mut revision;
+    let Revision { parts, records: Records { ledger, files, erased }, damaged, names, .. } = &mut revision;
     let (next, read, said) = (
         Cell::new(files.values().map(|it| it.number + 1).max().unwrap_or(0)),
         RefCell::new(BTreeMap::new()),
         RefCell::new(Receipt::default()),
     );
     let take = |file: &HeldFile, marker: Option<&Marker<'_>>| {
-        let (record, remarks) = take_in(parts, erased, &zone, file, marker, next.replace(next.get() + 1))?;
+        let (record, remarks) = take_in(parts, erased, file, marker, next.replace(next.get() + 1))?;
         let mut receipt = Receipt::default();
         receipt.remark(remarks);
         said.borrow_mut().merge(&receipt);
@@ -121,10 +122,11 @@ fn update(run: &Run, given: &Input, options: &StoreOptions, is_thorough: bool) -
     receipt.events = receipt.rows_read - receipt.rows_set_aside() - traits.erased;
     receipt.remark(said.into_inner().remarks().into_iter().chain(changes.remarks).chain(remarks));
     review::warn_of_rejects(&mut receipt, traits.has_anonymous_ids);
-    let is_changed = changes.is_changed || !damaged.is_empty() || input != stored;
+    let is_changed = changes.is_changed || !damaged.is_empty() || names.is_none() || input != stored;
     if is_changed {
         keep_only(parts, files.values())?;
-        compact(parts)?;
+        revision.count_names()?;
+        compact(&revision.parts)?;
     }
     let headline = headline(&revision)?;
     if is_changed {

@@ -1,51 +1,108 @@
-//! Gathers batches whose columns agree into parts, in which each user's rows lie together.
+//! Gathers batches whose columns agree, and writes them as a run of parts.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, RecordBatch, StringArray, UInt32Array, new_null_array};
-use arrow::compute::{concat, max, min, take};
-use arrow::datatypes::{Field, Int32Type, Schema, TimestampMicrosecondType};
-use eventrail_core::{Distinct, Value, lock};
-use eventrail_schema::events::{TIME, USER_ID};
-use eventrail_source::same_first_part;
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::compute::{cast, concat, take_arrays};
+use arrow::datatypes::{DataType, Field, Int32Type, Schema};
+use eventrail_core::arrays::coded_text_type;
+use eventrail_core::{Column, Distinct, Memo, Values, lock};
+use eventrail_schema::events::{EVENT, TIME, USER_ID};
+use eventrail_source::{Dictionaries, same_first_part, to_array};
+use eventrail_store::hashes;
 
-use super::format::{DEVICE, FILE, Part, is_property};
+use super::format::{DEVICE, EVENT_ID, FILE, Part, ROWS, Span, is_property};
+use super::index::{self, is_index};
 use super::parts::Parts;
+use super::sorting::{Sorted, sorted};
+use crate::prepared::events::times;
 
-/// A part is one task for a question, and the least that it can pass over.
-pub const MOST_ROWS: u64 = 1 << 20;
+/// Text of any form as plain text.
+pub fn plain_type(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(..) | DataType::Utf8View => &DataType::Utf8,
+        other => other,
+    }
+}
 
 /// The columns of batches that can share a part.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Union(Vec<Field>);
 
 impl Union {
     /// False, and no change, if a type differs, or if a field's name could then lead to another column than it did.
     pub fn admit(&mut self, schema: &Schema) -> bool {
-        let fields = schema.fields();
-        if self.0.len() == fields.len() && self.0.iter().zip(fields).all(|(own, other)| own == &**other) {
+        let plain = |field: &Arc<Field>| Field::clone(field).with_data_type(plain_type(field.data_type()).clone());
+        let fields: Vec<Field> = schema.fields().iter().filter(|it| !is_index(it.name())).map(plain).collect();
+        if self.0 == fields {
             return true;
         }
         let own_of = |field: &Field| self.0.iter().find(|own| own.name() == field.name());
         let rivals = |a: &Field, b: &Field| is_property(a.name()) && same_first_part(a.name(), b.name());
-        let fits = |field: &Arc<Field>| match own_of(field) {
+        let fits = |field: &Field| match own_of(field) {
             Some(own) => own.data_type() == field.data_type(),
             None => !self.0.iter().any(|own| rivals(own, field)),
         };
         let mut lacking = self.0.iter().filter(|own| schema.index_of(own.name()).is_err());
         let agrees = fields.iter().all(fits) && !lacking.any(|own| fields.iter().any(|field| rivals(own, field)));
-        let added: Vec<Field> =
-            fields.iter().filter(|it| agrees && own_of(it).is_none()).map(|it| Field::clone(it)).collect();
+        let added: Vec<Field> = fields.into_iter().filter(|it| agrees && own_of(it).is_none()).collect();
         self.0.extend(added);
         agrees
     }
+
+    /// The batches as one, in which the ids, the names and other text that repeats are coded.
+    fn join(&self, batches: Vec<RecordBatch>) -> Result<RecordBatch> {
+        let (mut fields, mut columns) = (Vec::new(), Vec::new());
+        for field in &self.0 {
+            let name = field.name().as_str();
+            let own = |batch: &RecordBatch| {
+                let nulls = || new_null_array(field.data_type(), batch.num_rows());
+                batch.column_by_name(name).cloned().unwrap_or_else(nulls)
+            };
+            let arrays: Vec<ArrayRef> = batches.iter().map(own).collect();
+            let is_id = [USER_ID, DEVICE, EVENT].contains(&name);
+            let is_coded = is_id || arrays.iter().any(|array| array.as_any_dictionary_opt().is_some());
+            let column = if is_coded {
+                let (column, distinct) = coded(&arrays)?;
+                to_array(
+                    &column,
+                    &if is_id || 2 * distinct <= column.len() { coded_text_type() } else { DataType::Utf8 },
+                )?
+            } else {
+                let arrays =
+                    arrays.iter().map(|array| cast(array, field.data_type())).collect::<Result<Vec<_>, _>>()?;
+                concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref)))?
+            };
+            let field = if name == EVENT_ID { hashes(name).with_nullable(true) } else { field.clone() };
+            fields.push(field.with_data_type(column.data_type().clone()));
+            columns.push(column);
+        }
+        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
+    }
+}
+
+/// Some arrays of text as one column, which lists just the values that its rows have, and how many those are.
+fn coded(arrays: &[ArrayRef]) -> Result<(Column, usize)> {
+    let (mut distinct, mut memo, mut dictionaries) = (Distinct::default(), Memo::default(), Dictionaries::default());
+    let mut codes = Vec::with_capacity(arrays.iter().map(|array| array.len()).sum());
+    for array in arrays {
+        let column = dictionaries.text(array)?;
+        for row in 0..column.len() {
+            codes.push(memo.get(&column, row, |value| anyhow::Ok(distinct.number(value)))?);
+        }
+    }
+    let count = distinct.values().len();
+    Ok((Column::coded(codes, Arc::new(Values::Listed(distinct.into_values()))), count))
 }
 
 /// One thread's, for one table.
 pub struct Writer<'a> {
     parts: &'a Parts<'a>,
     table: &'a str,
+    /// That of the part which it writes again. Without one, all that it holds at a time is a new run.
+    run: Option<u64>,
     union: Union,
     batches: Vec<RecordBatch>,
     rows: usize,
@@ -53,11 +110,10 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(parts: &'a Parts<'a>, table: &'a str) -> Self {
-        Self { parts, table, union: Union::default(), batches: Vec::new(), rows: 0, bytes: 0 }
+    pub fn new(parts: &'a Parts<'a>, table: &'a str, run: Option<u64>) -> Self {
+        Self { parts, table, run, union: Union::default(), batches: Vec::new(), rows: 0, bytes: 0 }
     }
 
-    /// Its text must be plain.
     pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
         /// What a column takes for a row that lacks it.
         const NULL_BYTES: usize = 8;
@@ -65,90 +121,68 @@ impl<'a> Writer<'a> {
             return Ok(());
         }
         while !self.union.admit(batch.schema_ref()) {
-            self.flush(false)?;
+            self.flush()?;
         }
         self.rows += batch.num_rows();
         self.bytes += batch.get_array_memory_size();
         self.batches.push(batch);
         let run = self.parts.run;
         let room = (run.memory / run.threads / 8).clamp(1 << 20, 128 << 20);
-        let is_full =
-            self.rows as u64 >= MOST_ROWS || self.bytes.max(self.rows * self.union.0.len() * NULL_BYTES) >= room;
-        if is_full { self.flush(true) } else { Ok(()) }
+        if self.bytes.max(self.rows * self.union.0.len() * NULL_BYTES) >= room { self.flush() } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.flush(false)
+        self.flush()
     }
 
-    fn flush(&mut self, is_full: bool) -> Result<()> {
-        let Self { union: Union(mut fields), batches, rows, .. } =
-            std::mem::replace(self, Self::new(self.parts, self.table));
-        if rows == 0 {
-            return Ok(());
-        }
-        let joined = |field: &Field| {
-            let own = |batch: &RecordBatch| {
-                batch
-                    .column_by_name(field.name())
-                    .cloned()
-                    .unwrap_or_else(|| new_null_array(field.data_type(), batch.num_rows()))
-            };
-            let arrays: Vec<ArrayRef> = batches.iter().map(own).collect();
-            concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref)))
-        };
-        let mut columns = fields.iter().map(joined).collect::<Result<Vec<_>, _>>()?;
-        drop(batches);
-        let [users, devices, times, files] =
-            [USER_ID, DEVICE, TIME, FILE].map(|name| fields.iter().position(|it| it.name() == name));
-        let times =
-            times.map(|at| columns[at].as_primitive::<TimestampMicrosecondType>()).and_then(|it| min(it).zip(max(it)));
-        let numbers =
-            files.iter().flat_map(|&at| columns[at].as_primitive::<Int32Type>().values().chunk_by(|a, b| a == b));
-        let mut files = std::collections::BTreeSet::new();
-        numbers.for_each(|same| _ = files.insert(same[0]));
-        if let Some(users) = users {
-            let (coded, order) = by_user(columns[users].as_string(), devices.map(|at| columns[at].as_string()))?;
-            fields[users].set_data_type(coded.data_type().clone());
-            columns[users] = coded;
-            for column in &mut columns {
-                *column = take(column, &order, None)?;
-            }
-        }
-        let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?;
-        let mut part = self.parts.table(self.table)?.part_of(batch.schema(), None)?;
-        part.write(&batch)?;
-        let written = part.end_file()?.map(|path| Part { path, rows: rows as u64, times, files, is_full });
-        lock(&self.parts.list).extend(written);
-        Ok(())
+    fn flush(&mut self) -> Result<()> {
+        let Self { parts, table, run, union, batches, .. } =
+            std::mem::replace(self, Self::new(self.parts, self.table, self.run));
+        write(parts, table, run.unwrap_or_else(|| parts.new_run()), &union, batches)
     }
 }
 
-/// The users as coded text, and an order that brings the rows of each user, or else of each device, together.
-fn by_user(users: &StringArray, devices: Option<&StringArray>) -> Result<(ArrayRef, UInt32Array)> {
-    let (mut known, mut known_devices, mut last) = (Distinct::default(), Distinct::default(), (None, 0));
-    let number = |user| {
-        if user != last.0 {
-            last = (user, user.map_or(0, |user| known.number(Value::Text(user))));
-        }
-        last.1
-    };
-    let codes = UInt32Array::new(users.iter().map(number).collect(), users.nulls().cloned());
-    let count = known.values().len();
-    let key = |(row, code): (usize, Option<u32>)| match (code, devices) {
-        (None, Some(devices)) => count + known_devices.number(Value::Text(devices.value(row))) as usize,
-        _ => code.map_or(count, |code| code as usize),
-    };
-    let keys: Vec<usize> = codes.iter().enumerate().map(key).collect();
-    let mut starts = vec![0; count + known_devices.values().len() + 2];
-    keys.iter().for_each(|key| starts[key + 1] += 1);
-    (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
-    let mut order = vec![0; keys.len()];
-    for (row, &key) in (0..).zip(&keys) {
-        order[starts[key]] = row;
-        starts[key] += 1;
+/// Writes some batches as parts of a run. In `rows`, each user's are in just one of them.
+pub fn write(parts: &Parts<'_>, table: &str, run: u64, union: &Union, batches: Vec<RecordBatch>) -> Result<()> {
+    if batches.iter().all(|batch| batch.num_rows() == 0) {
+        return Ok(());
     }
-    // A null's code must be in range too.
-    let texts = known.values().iter().filter_map(Value::as_text).chain((count == 0).then_some(""));
-    Ok((Arc::new(DictionaryArray::try_new(codes, Arc::new(StringArray::from_iter_values(texts)))?), order.into()))
+    let all = union.join(batches)?;
+    let (all_rows, all_bytes) = (all.num_rows() as u64, all.get_array_memory_size() as u64);
+    let add = |batch: RecordBatch, span: Option<Span>| {
+        let mut file = parts.table(table)?.part_of(batch.schema(), None)?;
+        file.write(&batch)?;
+        let (rows, files) = (batch.num_rows() as u64, files_of(&batch));
+        let part = |path| Part { path, run, rows, bytes: all_bytes * rows / all_rows, files, span };
+        let written = file.end_file()?.map(part);
+        lock(&parts.list).extend(written);
+        anyhow::Ok(())
+    };
+    let Some(all_times) = times(&all, TIME)?.filter(|_| table == ROWS) else { return add(all, None) };
+    let (Sorted { rows, keys, starts }, count) = (sorted(&all, &all_times)?, parts.count_for(all_rows, all_bytes));
+    let first_user = |part: usize| starts.partition_point(|&start| start < part * rows.len() / count);
+    for users in (0..count).map(|part| first_user(part)..first_user(part + 1)).filter(|users| !users.is_empty()) {
+        parts.run.check()?;
+        let own = &rows[starts[users.start]..starts.get(users.end).copied().unwrap_or(rows.len())];
+        let own_starts = Vec::from_iter(starts[users.clone()].iter().map(|start| start - starts[users.start]));
+        let mut columns = take_arrays(all.columns(), &UInt32Array::from(own.to_vec()), None)?;
+        let (keys, times) = (&keys[users], Vec::from_iter(own.iter().map(|&row| all_times[row as usize])));
+        let mut fields = all.schema_ref().fields().to_vec();
+        for (field, column) in index::columns(keys, &own_starts, &times, &parts.zone) {
+            fields.push(field.into());
+            columns.push(column);
+        }
+        add(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?, Some(Span::of(keys, &own_starts, &times)))?;
+    }
+    Ok(())
+}
+
+fn files_of(batch: &RecordBatch) -> BTreeSet<i32> {
+    let (mut files, mut recent) = (BTreeSet::new(), [-1; 256]);
+    for &number in batch[FILE].as_primitive::<Int32Type>().values() {
+        if std::mem::replace(&mut recent[number as usize % 256], number) != number {
+            files.insert(number);
+        }
+    }
+    files
 }

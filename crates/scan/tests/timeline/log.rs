@@ -110,7 +110,7 @@ pub fn save_table(table: &[Row], path: &Path) {
     fs::write(path, format!("user_id,at,arm,visit\n{}", lines.collect::<String>())).unwrap();
 }
 
-fn save_file(rows: &[Row], format: Format, path: &Path) {
+pub fn save_file(rows: &[Row], format: Format, path: &Path) {
     match format {
         Format::Csv => {
             let lines = rows.iter().map(|row| format!("{},{}\n", row.time / 1_000_000, csv_line(row, columns())));

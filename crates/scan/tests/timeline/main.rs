@@ -7,6 +7,7 @@ mod log;
 mod people;
 mod reference;
 mod seen;
+mod store;
 
 use std::collections::BTreeSet;
 use std::path::Path;
