@@ -9,6 +9,7 @@ import json
 import logging
 import os
 import subprocess
+import sys
 import tempfile
 import traceback
 import warnings
@@ -22,6 +23,7 @@ from eventrail._warnings import EventrailWarning, warning
 PathLike = str | os.PathLike[str]
 # It starts each line of stderr that is JSON.
 MESSAGE_MARK = "\x1e"
+PROGRAM = "eventrail.exe" if sys.platform == "win32" else "eventrail"
 PACKAGES = ("eventrail", "eventrail.spark")
 logger = logging.getLogger("eventrail")
 
@@ -46,13 +48,13 @@ class AnotherRound(EventrailError):
 def _installed() -> Path:
     # The wheel's record says where its binaries went, which need not be on the PATH.
     files = importlib.metadata.files("eventrail") or []
-    return next(Path(file.locate()).resolve() for file in files if file.name == "eventrail")
+    return next(Path(file.locate()).resolve() for file in files if file.name == PROGRAM)
 
 
 def binary() -> Path:
     """The `eventrail` in the folder `EVENTRAIL_BIN`, or else the wheel's."""
     folder = os.environ.get("EVENTRAIL_BIN")
-    return Path(folder, "eventrail") if folder else _installed()
+    return Path(folder, PROGRAM) if folder else _installed()
 
 
 def path_word(path: PathLike) -> str:
@@ -90,7 +92,7 @@ def start(arguments: Sequence[str], stdout: IO[bytes] | int, stderr: IO[bytes] |
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
-    """It tidies up, and leaves any earlier output whole."""
+    """Any earlier output stays whole. It tidies up, but on Windows, where the next run does."""
     process.terminate()
     process.communicate()
 
