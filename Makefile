@@ -1,4 +1,4 @@
-# make demo    build, then run every stage on a made-up log, into out/
+# make demo    every stage on a made-up log, into out/, with a quick build that is only for that
 # make test    unit, property and end-to-end tests; needs only Rust
 # make lint    rustfmt, clippy, ruff, mypy, eslint and tsc; needs Python 3.11 and Node too
 # make dist    a wheel and a .tar.gz for other machines, into target/dist; needs Python too
@@ -10,10 +10,12 @@
 PROFILE ?= release
 OUT ?= out
 CARGO ?= cargo
-BIN := $(or $(CARGO_TARGET_DIR),target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+DEMO_BIN := $(TARGET)/demo/debug
+BIN := $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 VENV ?= .venv
-DIST ?= $(dir $(BIN))dist
-MATURIN := $(dir $(BIN))maturin/bin/maturin
+DIST ?= $(TARGET)/dist
+MATURIN := $(TARGET)/maturin/bin/maturin
 WEB := crates/report/web
 SOURCES := Cargo.toml Cargo.lock $(shell find crates -name node_modules -prune -o -type f -print)
 
@@ -35,10 +37,19 @@ endif
 
 # The pipeline file is among those that `eventrail demo` writes.
 demo: $(FILES)/demo/users.csv
-	@$(MAKE) --no-print-directory -f pipelines/pipeline.mk BIN=$(BIN)/ PIPELINE=$(<D)/pipeline.yaml OUT=$(FILES) FLAGS=--quiet
+	@$(MAKE) --no-print-directory -f pipelines/pipeline.mk BIN=$(DEMO_BIN)/ PIPELINE=$(<D)/pipeline.yaml OUT=$(FILES) FLAGS=--quiet \
+	    && printf '\n%s\n' 'Open $(FILES)/report.html. The program that made it was built for the demo: it is many times slower' \
+	    && echo 'than Eventrail, and reads only local files. For your own data: cargo install --locked --path .'
 
-$(FILES)/demo/users.csv: $(BIN)/eventrail
-	$(BIN)/eventrail demo $(@D)
+$(FILES)/demo/users.csv: $(DEMO_BIN)/eventrail
+	$(DEMO_BIN)/eventrail demo $(@D)
+
+# One program, unoptimised and with no optional feature, under every stage's name. What it compiles, `make test` can use.
+$(DEMO_BIN)/eventrail: $(SOURCES)
+	CARGO_INCREMENTAL=0 CARGO_BUILD_BUILD_DIR=$(TARGET) \
+	    $(CARGO) build --locked --no-default-features --package eventrail --bin eventrail --target-dir $(TARGET)/demo
+	@for stage in $(notdir $(wildcard packaging/wheel/scripts/*)); do ln -sf eventrail $(@D)/$$stage; done
+	@touch $@
 
 pipeline: build
 	@$(MAKE) --no-print-directory -f pipelines/pipeline.mk BIN=$(BIN)/
@@ -81,6 +92,7 @@ lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff check
 	for folder in tests/bench pipelines fixtures/pipelines; do \
 	    MYPYPATH=pipelines/python $(VENV)/bin/mypy $$folder || exit; done
+	for system in darwin win32; do $(VENV)/bin/mypy --platform $$system pipelines/python/eventrail || exit; done
 
 lint-web: $(WEB)/node_modules/.package-lock.json
 	npm --prefix $(WEB) run lint

@@ -5,15 +5,14 @@ home=$(mktemp -d)
 trap 'wait; rm -rf "$home"' EXIT
 python3 -m venv "$home/tools"
 # pip takes many minutes to resolve Airflow's dependencies.
-"$home/tools/bin/pip" install --quiet --disable-pip-version-check uv 'maturin>=1.16,<2'
+"$home/tools/bin/pip" install --quiet --disable-pip-version-check uv
 install_in() {
     "$home/tools/bin/uv" venv --quiet --python "$home/tools/bin/python" "$home/$1"
     "$home/tools/bin/uv" pip install --quiet --python "$home/$1/bin/python" "${@:2}"
 }
 
-# The build uses the debug build's folder, so no dependency is compiled again.
-CARGO_TARGET_DIR="${BIN%/debug}" "$home/tools/bin/maturin" build --quiet --profile dev --compression-level 1 --out "$home"
-wheel=$(echo "$home"/eventrail-*.whl)
+dist
+wheel=$(echo "$WORK"/dist/eventrail-*.whl)
 install_in wheel "$wheel[dagster]" -r tests/pipelines/requirements.txt
 install_in airflow "$wheel[airflow]"
 install_in spark "$wheel[spark]"

@@ -1,3 +1,3 @@
 cargo fmt --version || rustup component add rustfmt
 cargo clippy --version || rustup component add clippy
-make --keep-going lint
+make lint-rust

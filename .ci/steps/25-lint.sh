@@ -1,0 +1,1 @@
+make --keep-going lint-python lint-web
