@@ -273,6 +273,7 @@ impl ValueList {
         }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.cells.len()
     }

@@ -123,7 +123,8 @@ impl TextChunk {
                     met.1.clear();
                     met.1.resize(values.len(), UNMET);
                 }
-                let is_listed = |code: u32| code < values.len() as u32;
+                let listed_count = met.1.len() as u32;
+                let is_listed = |code: u32| code < listed_count;
                 coded = has_any(codes, |code| !is_listed(code)).then(|| mask_by(codes, is_listed));
                 let listed = coded.as_ref().map(|coded| Rows::These(codes).among(coded));
                 let (codes, met) = (listed.as_deref().unwrap_or(codes), &mut met.1[..]);
