@@ -10,6 +10,7 @@ mod from_pipeline;
 mod messages;
 mod print;
 mod progress;
+mod sealing;
 mod signals;
 
 use std::process::ExitCode;
@@ -20,7 +21,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// The whole of the binary of this name.
 pub fn launch(name: &str) -> ExitCode {
     let program = commands::Program::named(name);
-    exit::launch(program.definition(), program.run)
+    exit::launch(sealing::sealing_paths(program.definition()), program.run)
 }
 
 /// `eventrail`, or the stage whose name a link to it has.

@@ -1,12 +1,13 @@
 //! Where events come from, and which of them count.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::number::Decimal;
 use crate::text_value::one_or_more;
-use crate::{Duration, Moment, Share, Zone, is_default};
+use crate::{Duration, Listed, Moment, Share, Zone, is_default};
 
 /// One stream of events: raw files from any number of sources, or folders that `sessionize` wrote.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,17 +32,21 @@ impl Input {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Source {
-    /// Files, folders and globs; `-` is standard input.
+    /// Files, folders, globs and URLs; `-` is standard input.
     pub paths: Vec<PathBuf>,
     pub options: SourceOptions,
     /// No `key=value` folder at or above this one is a partition. By default it is the working folder.
     #[serde(default, skip_serializing_if = "is_default")]
     pub home: Option<PathBuf>,
+    /// Of the one file of a source that an earlier listing was taken apart into.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub listed: Option<Arc<Listed>>,
 }
 
 impl Source {
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>, options: SourceOptions) -> Self {
-        Self { paths: paths.into_iter().map(Into::into).collect(), options, home: None }
+        Self { paths: paths.into_iter().map(Into::into).collect(), options, home: None, listed: None }
     }
 }
 

@@ -74,7 +74,7 @@ fn folders_in(path: &Path) -> Result<Vec<PathBuf>> {
     if Folder::is_ours(path) {
         return Ok(vec![path.into()]);
     }
-    if path.join("results").is_dir() {
+    if eventrail_place::is_folder(&path.join("results")) {
         return folders_in(&path.join("results"));
     }
     let inner: Vec<PathBuf> = Folder::open(path)?.table_names()?.iter().map(|name| path.join(name)).collect();
@@ -86,7 +86,7 @@ fn own_name(folder: &Folder) -> Result<String> {
         folder.document("summary.json")?.map(|json| serde_json::from_slice(&json)).transpose()?;
     Ok(match summary.as_ref().and_then(|summary| summary["name"].as_str()) {
         Some(name) => name.into(),
-        None => std::fs::canonicalize(folder.path())?.file_name().unwrap_or_default().display().to_string(),
+        None => eventrail_place::real(folder.path())?.file_name().unwrap_or_default().display().to_string(),
     })
 }
 

@@ -111,7 +111,7 @@ fn narrow(rows: &mut [RecordBatch], text: &str, attributes: &[GroupColumn], zone
 /// The manifest of each file's folder, where it is still in one.
 fn manifests(files: &[StoredFile]) -> Result<Vec<Option<Manifest>>> {
     let manifest = |file: &StoredFile| {
-        let path = file.path.canonicalize()?;
+        let path = eventrail_place::real(&file.path)?;
         let folder = path.ancestors().nth(2).filter(|folder| Folder::is_ours(folder));
         Ok(folder.map(Folder::open).transpose()?.and_then(|folder| folder.manifest().cloned()))
     };
@@ -196,7 +196,7 @@ pub fn answer(
     for file in files.iter().filter(|_| output.is_kept()) {
         manifest
             .inputs
-            .push(InputFile { path: std::path::absolute(&file.path)?, fingerprint: fingerprint(&file.path)? });
+            .push(InputFile { path: eventrail_place::absolute(&file.path)?, fingerprint: fingerprint(&file.path)? });
     }
     results.describe(&layout, &mut manifest)?;
     if output.wants(SKETCHES) {

@@ -23,7 +23,10 @@ impl Origin {
         let Some(&(source, first)) = paths.first() else {
             return Err(Fault::usage("there is no input").help("name a file, a folder or a glob").into());
         };
-        if let Some((_, ours)) = paths.iter().find(|(_, path)| Folder::is_ours(path)) {
+        for (_, ours) in paths.iter().filter(|(source, _)| source.listed.is_none()) {
+            if !Folder::is_surely_ours(ours)? {
+                continue;
+            }
             if paths.len() > 1 {
                 let fault = Fault::usage(format!("{} cannot be read together with other input", ours.display()));
                 let fault = fault.cause("it is a stage's output, and a user's rows must all be in one such folder");
@@ -35,6 +38,9 @@ impl Origin {
                 Some(store) => Self::Store(store.into()),
                 None => Self::Prepared(Box::new(prepared(ours)?)),
             });
+        }
+        if source.listed.is_some() {
+            return Ok(Self::Raw);
         }
         paths.iter().try_for_each(|(_, path)| verify_if_our_table(path))?;
         Ok(foreign(first, &source.options).filter(|_| paths.len() == 1).unwrap_or(Self::Raw))
@@ -62,7 +68,8 @@ fn verify_if_our_table(path: &Path) -> Result<()> {
 /// None unless the folder holds a Parquet table `events` with the documented columns, and no flag names others.
 fn foreign(path: &Path, given: &SourceOptions) -> Option<Origin> {
     const FIXED: [&str; 4] = [USER_ID, TIME, EVENT, SESSION];
-    let schema = Folder::open(path).and_then(|folder| folder.table(EVENTS)?.schema()).ok()?;
+    let schema =
+        eventrail_place::is_folder(&path.join(EVENTS)).then(|| Folder::open(path)?.table(EVENTS)?.schema())?.ok()?;
     if !FIXED.iter().all(|name| schema.index_of(name).is_ok()) {
         return None;
     }

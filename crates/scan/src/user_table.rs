@@ -78,12 +78,12 @@ impl Sink for Intake<'_> {
 
 /// A folder's fingerprint is made from those of its files.
 pub fn as_one(path: &Path, mut files: Vec<InputFile>) -> Result<InputFile> {
-    if files.len() == 1 && !path.is_dir() {
+    if files.len() == 1 && !eventrail_place::is_folder(path) {
         return Ok(files.remove(0));
     }
     let all: String = files.into_iter().map(|file| file.fingerprint).collect();
     Ok(InputFile {
-        path: std::path::absolute(path)?,
+        path: eventrail_place::absolute(path)?,
         fingerprint: format!("{:032x}", XxHash3_128::oneshot(all.as_bytes())),
     })
 }

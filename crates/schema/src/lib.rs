@@ -7,6 +7,7 @@ pub mod events;
 pub mod hash;
 mod manifest;
 mod receipt;
+pub mod uploaded;
 
 pub use manifest::{AGGREGATE, DocumentEntry, FORMAT_VERSION, FileEntry, InputFile, MANIFEST, Manifest, TableEntry};
 pub use receipt::Receipt;

@@ -71,6 +71,7 @@ impl Block {
 /// Counted from 1.
 pub enum RowNumbers {
     From(u64),
+    These(Vec<u64>),
     Lines(Vec<u64>),
 }
 
@@ -78,13 +79,13 @@ impl RowNumbers {
     pub fn of(&self, row: usize) -> u64 {
         match self {
             Self::From(first) => first + row as u64,
-            Self::Lines(lines) => lines.get(row).copied().unwrap_or(0),
+            Self::These(numbers) | Self::Lines(numbers) => numbers.get(row).copied().unwrap_or(0),
         }
     }
 
     pub fn noun(&self) -> &'static str {
         match self {
-            Self::From(_) => "row",
+            Self::From(_) | Self::These(_) => "row",
             Self::Lines(_) => "line",
         }
     }

@@ -47,7 +47,9 @@ pub fn copies(run: &Run, files: &[(&SourceOptions, &RawFile)]) -> Result<Vec<(us
     let mut ways: Vec<&SourceOptions> = files.iter().map(|(options, _)| *options).collect();
     ways.dedup();
     let reading = |file: usize| Some((ways.iter().position(|&way| way == files[file].0), &files[file].1.partitions));
-    let groups = by_size(refined(run, vec![(0..files.len()).collect()], reading)?)?;
+    // A table's log says which of its files count.
+    let loose = (0..files.len()).filter(|&file| files[file].1.in_table().is_none());
+    let groups = by_size(refined(run, vec![loose.collect()], reading)?)?;
     let groups = by_size(refined(run, groups, |file| digest(file, HEAD_BYTES))?)?;
     let mut copies = Vec::new();
     for mut group in refined(run, groups, |file| digest(file, u64::MAX))? {

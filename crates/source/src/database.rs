@@ -5,11 +5,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use eventrail_core::{Fault, Run, SourceOptions};
-use eventrail_database::{Passwords, Query, is_database, resolved};
+use eventrail_database::{Passwords, Query, is_database};
+use eventrail_place::sealed;
 
 use crate::files::{STANDARD_INPUT, spool};
 use crate::handle::Handle;
 use crate::pipe::Pipe;
+
+/// A path or a URL as it would be meant in the folder `base`, with no secret in it.
+pub fn resolved(text: &str, base: &Path) -> PathBuf {
+    sealed(&eventrail_database::resolved(text, base))
+}
 
 /// The same input from any working folder.
 pub fn absolute(path: &Path) -> io::Result<PathBuf> {

@@ -8,11 +8,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use eventrail_core::words::harmless;
-use eventrail_core::{Fault, Run};
+use eventrail_core::{Fault, Listed, Run, TableFile};
+use eventrail_place::{Object, is_remote, sealed};
 use twox_hash::XxHash3_128;
 
 use crate::fingerprint::Fingerprint;
 use crate::handle::Handle;
+use crate::object_file::{ObjectFile, Shelf};
 use crate::pipe::Pipe;
 
 pub const STANDARD_INPUT: &str = "-";
@@ -26,20 +28,49 @@ pub type Stream = Box<dyn Read + Send>;
 pub struct RawFile {
     /// As the user would know it.
     pub name: String,
-    /// Absolute, or `-`, or a database's URL.
+    /// Absolute, or `-`, or a URL.
     pub path: PathBuf,
     pub size: u64,
     /// The key and value of each `key=value` folder above it.
     pub partitions: Vec<(String, Option<String>)>,
     /// What a manifest calls its columns; empty if none does.
     pub(crate) columns: Arc<[String]>,
-    /// A copy of what can be read only once.
+    /// Of an object, or a file of a table.
+    pub listed: Option<Arc<Listed>>,
+    /// An object, or a copy of what can be read only once.
     spool: Option<Handle>,
     fingerprint: Arc<Fingerprint>,
 }
 
 impl RawFile {
     pub fn new(run: &Run, path: &Path) -> Result<Self> {
+        let object = if is_remote(path) { Object::find(path)? } else { None };
+        Self::as_listed(run, path, object.map(listed))
+    }
+
+    /// An object must still be as it was when it was listed.
+    pub fn as_listed(run: &Run, path: &Path, listed: Option<Arc<Listed>>) -> Result<Self> {
+        Self::found(run, path, listed, &Shelf::new(run))
+    }
+
+    pub(crate) fn found(run: &Run, path: &Path, listed: Option<Arc<Listed>>, shelf: &Arc<Shelf>) -> Result<Self> {
+        if !is_remote(path) {
+            return Ok(Self { listed, ..Self::local(run, path)? });
+        }
+        let path = sealed(path);
+        let name = harmless(&path.to_string_lossy()).into_owned();
+        let handle = match listed.as_deref() {
+            Some(Listed { size, tag, table }) => {
+                // A table's file never changes, and its tag is not the server's.
+                let tag = if table.is_some() { String::new() } else { tag.clone() };
+                Handle::remote(ObjectFile::new(Object { path: path.clone(), size: *size, tag }, shelf))
+            }
+            None => spool(run, Object::stream(&path)?).with_context(|| format!("cannot read {name}"))?,
+        };
+        Ok(Self { listed, ..Self::spooled(name, path, handle) })
+    }
+
+    fn local(run: &Run, path: &Path) -> Result<Self> {
         if path == STANDARD_INPUT {
             return Ok(Self::spooled(
                 "standard input".into(),
@@ -58,6 +89,7 @@ impl RawFile {
             size: spool.as_ref().map_or(metadata.len(), Handle::size),
             partitions: Vec::new(),
             columns: Arc::default(),
+            listed: None,
             spool,
             fingerprint: Arc::default(),
         })
@@ -65,15 +97,27 @@ impl RawFile {
 
     pub(crate) fn spooled(name: String, path: PathBuf, spool: Handle) -> Self {
         let (partitions, columns, fingerprint) = Default::default();
-        Self { name, path, size: spool.size(), partitions, columns, spool: Some(spool), fingerprint }
+        Self { name, path, size: spool.size(), partitions, columns, listed: None, spool: Some(spool), fingerprint }
     }
 
     pub(crate) fn open(&self) -> Result<Handle> {
         Ok(self.spool.clone().map_or_else(|| open(&self.path), Ok)?.feeding(&self.fingerprint))
     }
 
-    /// Reads whatever has not yet been read in order.
+    pub(crate) fn in_table(&self) -> Option<&TableFile> {
+        self.listed.as_ref()?.table.as_ref()
+    }
+
+    /// If an object could not be fetched, that is the error, whatever its reader made of it.
+    pub fn explained(&self, error: anyhow::Error) -> anyhow::Error {
+        self.spool.as_ref().and_then(Handle::failure).map_or(error, |fault| fault.clone().into())
+    }
+
+    /// Reads whatever has not yet been read in order, unless a listing has told the file's version.
     pub fn fingerprint(&self, run: &Run) -> Result<String> {
+        if let Some(listed) = &self.listed {
+            return Ok(format!("{:032x}", XxHash3_128::oneshot_with_seed(listed.size, listed.tag.as_bytes())));
+        }
         if self.fingerprint.length() < self.size {
             pour(run, self.open()?.reader(self.fingerprint.length()), |_| Ok(()))?;
         }
@@ -99,6 +143,10 @@ impl RawFile {
         pour(run, self.contents()?.take(most), take).with_context(|| format!("cannot read {}", self.name))?;
         Ok((length, hasher.finish_128()))
     }
+}
+
+pub fn listed(object: Object) -> Arc<Listed> {
+    Arc::new(Listed { size: object.size, tag: object.tag, table: None })
 }
 
 pub fn is_compressed(start: &[u8]) -> bool {
@@ -173,7 +221,7 @@ pub fn spool(run: &Run, stream: impl Read) -> Result<Handle> {
     Ok(Handle::new(file)?)
 }
 
-/// XXH3-128 of a file's contents, in hex.
+/// XXH3-128 of a file's contents, or of an object's version, in hex.
 pub fn fingerprint(path: &Path) -> Result<String> {
     let run = Run::default();
     RawFile::new(&run, path)?.fingerprint(&run)

@@ -2,18 +2,27 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
+use eventrail_core::Fault;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::fingerprint::Fingerprint;
+use crate::object_file::{Ahead, ObjectFile};
+
+#[derive(Clone)]
+enum Holder {
+    Disk(Arc<File>),
+    Remote(Arc<ObjectFile>),
+}
 
 #[derive(Clone)]
 pub struct Handle {
-    file: Arc<File>,
+    holder: Holder,
     size: u64,
     bytes_read: Arc<AtomicU64>,
     fingerprint: Option<Arc<Fingerprint>>,
@@ -21,7 +30,31 @@ pub struct Handle {
 
 impl Handle {
     pub fn new(file: File) -> io::Result<Self> {
-        Ok(Self { size: file.metadata()?.len(), file: Arc::new(file), bytes_read: Arc::default(), fingerprint: None })
+        Ok(Self::of(file.metadata()?.len(), Holder::Disk(file.into())))
+    }
+
+    pub fn remote(object: ObjectFile) -> Self {
+        Self::of(object.size(), Holder::Remote(object.into()))
+    }
+
+    fn of(size: u64, holder: Holder) -> Self {
+        Self { holder, size, bytes_read: Arc::default(), fingerprint: None }
+    }
+
+    /// Says which ranges are about to be read in small pieces, so that an object can fetch them in few requests.
+    pub fn expect(&self, ranges: impl Iterator<Item = Range<u64>>) -> io::Result<()> {
+        match &self.holder {
+            Holder::Disk(_) => Ok(()),
+            Holder::Remote(object) => object.keep(ranges.collect()),
+        }
+    }
+
+    /// Why an object could not be fetched, if it could not.
+    pub fn failure(&self) -> Option<&Fault> {
+        match &self.holder {
+            Holder::Disk(_) => None,
+            Holder::Remote(object) => object.failure(),
+        }
     }
 
     /// The same file, with a new count of bytes read, which are also offered to the fingerprint.
@@ -39,7 +72,7 @@ impl Handle {
     }
 
     pub fn reader(&self, position: u64) -> HandleReader {
-        HandleReader { handle: self.clone(), position }
+        HandleReader { handle: self.clone(), position, ahead: Ahead::default() }
     }
 }
 
@@ -47,11 +80,15 @@ impl Handle {
 pub struct HandleReader {
     handle: Handle,
     position: u64,
+    ahead: Ahead,
 }
 
 impl Read for HandleReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = eventrail_system::read_at(&self.handle.file, buffer, self.position)?;
+        let length = match &self.handle.holder {
+            Holder::Disk(file) => eventrail_system::read_at(file, buffer, self.position)?,
+            Holder::Remote(object) => object.read_at(buffer, self.position, &mut self.ahead)?,
+        };
         if let Some(fingerprint) = &self.handle.fingerprint {
             fingerprint.offer(self.position, &buffer[..length]);
         }
@@ -91,6 +128,7 @@ impl ChunkReader for Handle {
         if start.saturating_add(length as u64) > self.size {
             return Err(ParquetError::EOF("a part lies past the file's end".into()));
         }
+        self.expect(std::iter::once(start..start + length as u64))?;
         let mut bytes = vec![0; length];
         self.reader(start).read_exact(&mut bytes)?;
         Ok(bytes.into())

@@ -1,5 +1,8 @@
 //! From the paths that a user typed to the files that count.
 
+mod objects;
+mod tables;
+
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -7,9 +10,11 @@ use std::{fs, io};
 
 use anyhow::Result;
 use eventrail_core::words::harmless;
-use eventrail_core::{Fault, Source};
+use eventrail_core::{Fault, Listed, Source};
 use eventrail_database::{check_url, is_database};
+use eventrail_place::{is_remote, sealed};
 
+pub use self::tables::listed_again;
 use crate::database::absolute;
 use crate::files::{STANDARD_INPUT, cannot_open};
 use crate::unload::Unload;
@@ -17,20 +22,29 @@ use crate::unload::Unload;
 /// A file that was found and is not read: whether that is a warning, its code, and why.
 pub type Reason = (bool, &'static str, String);
 
+const WILDCARDS: [char; 3] = ['*', '?', '['];
 /// How Hadoop, browsers and loggers end the name of a file until it is whole.
 const UNFINISHED: [&str; 8] =
     ["._COPYING_", ".crdownload", ".download", ".part", ".partial", ".filepart", ".tmp", ".inprogress"];
-/// Folders whose presence says that a log decides which files beside them count.
-const TABLE_LOGS: [(&str, &str); 3] =
-    [("_delta_log", "a Delta table"), (".hoodie", "a Hudi table"), ("_spark_metadata", "the output of a Spark stream")];
 
 /// The files that these paths, folders and globs stand for, each once, as absolute paths.
 pub fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(find(paths)?.files.iter().map(|path| absolute(path)).collect::<io::Result<_>>()?)
 }
 
+/// As [`list_files`], with the tag of each object and each file of a table, which changes whenever its rows do.
+pub fn list_tagged(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Option<String>)>> {
+    let listing = find(paths)?;
+    listing.files.iter().map(|path| Ok((absolute(path)?, listing.listed.get(path).map(|it| it.tag.clone())))).collect()
+}
+
+pub fn find_source(source: &Source) -> Result<Listing> {
+    let (Some(listed), [path]) = (&source.listed, &source.paths[..]) else { return find(&source.paths) };
+    Ok(Listing { files: vec![path.clone()], listed: [(path.clone(), listed.clone())].into(), ..Listing::default() })
+}
+
 /// As [`list_files`], but spelt as the user spelt them.
-pub fn find(paths: &[PathBuf]) -> Result<Listing> {
+fn find(paths: &[PathBuf]) -> Result<Listing> {
     let mut listing = Listing::default();
     for path in paths {
         match path.to_str() {
@@ -40,13 +54,16 @@ pub fn find(paths: &[PathBuf]) -> Result<Listing> {
                 check_url(url)?;
                 listing.files.extend(listing.seen.insert(path.clone()).then(|| path.clone()));
             }
+            Some(_) if is_remote(path) => listing.add_remote(&sealed(path))?,
             Some(url) if !path.exists() && url.contains("://") => {
                 // The rest may hold a secret.
                 let scheme = url.split_inclusive("://").next().unwrap_or_default();
-                let fault = Fault::usage(format!("{}… is not a local path", harmless(scheme)));
-                return Err(fault.help("copy or mount the files, or pipe one in and name it `-`").into());
+                let fault = Fault::usage(format!("{}… is not a place that Eventrail reads", harmless(scheme)));
+                return Err(fault
+                    .help("use s3://, gs://, az:// or https://; or pipe a file in, and name it `-`")
+                    .into());
             }
-            Some(pattern) if !path.exists() && pattern.contains(['*', '?', '[']) => listing.add_matches(pattern)?,
+            Some(pattern) if !path.exists() && pattern.contains(WILDCARDS) => listing.add_matches(pattern)?,
             _ => listing.add(path)?,
         }
     }
@@ -54,7 +71,8 @@ pub fn find(paths: &[PathBuf]) -> Result<Listing> {
     if paths.len() > 1 || listing.files != paths {
         listing.unfinished = listing.files.extract_if(.., |path| is_unfinished(path)).collect();
     }
-    refuse_tables(&listing.files)?;
+    listing.refuse_parts_of_tables()?;
+    listing.leave_out_unlisted_uploads()?;
     listing.follow_manifests()?;
     Ok(listing)
 }
@@ -80,6 +98,12 @@ pub struct Listing {
     pub unread: HashMap<PathBuf, Reason>,
     /// The names that a manifest gives to a file's columns.
     pub columns: HashMap<PathBuf, Arc<[String]>>,
+    /// Of the objects and the files of tables.
+    pub listed: HashMap<PathBuf, Arc<Listed>>,
+    /// The Delta tables, all of whose live files are among the files.
+    pub tables: Vec<PathBuf>,
+    /// The folders of buckets that were listed to the bottom, and the tables of any kind within them.
+    searched: Vec<(PathBuf, HashMap<PathBuf, tables::Log>)>,
     /// Real paths, so that links neither repeat a file nor loop.
     seen: HashSet<PathBuf>,
 }
@@ -108,6 +132,9 @@ impl Listing {
     }
 
     fn add(&mut self, path: &Path) -> Result<()> {
+        if is_remote(path) {
+            return if self.seen.contains(path) { Ok(()) } else { self.add_remote(path) };
+        }
         let is_folder = fs::metadata(path).map_err(|error| cannot_open(path, &error))?.is_dir();
         // A pipe has no real path.
         self.add_real(path, &fs::canonicalize(path).unwrap_or_else(|_| path.into()), is_folder)
@@ -121,6 +148,9 @@ impl Listing {
             self.files.push(path.into());
             return Ok(());
         }
+        if path.join(eventrail_delta::LOG).is_dir() {
+            return self.add_table(path);
+        }
         let named = |entry: fs::DirEntry| Ok((entry.file_name(), entry.file_type()?));
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| entry.and_then(named)).collect());
         let mut entries: Vec<_> = entries.map_err(|error| cannot_open(path, &error))?;
@@ -133,71 +163,43 @@ impl Listing {
     }
 
     fn add_matches(&mut self, pattern: &str) -> Result<()> {
-        let shown = harmless(pattern);
-        let matches =
-            glob::glob(pattern).map_err(|error| Fault::usage(format!("{shown} is not a glob")).cause(error))?;
-        // A hidden name counts only where the pattern spells out its start.
-        let spelt: Vec<glob::Pattern> = pattern
-            .split('/')
-            .filter(|part| is_hidden(part))
-            .filter_map(|part| glob::Pattern::new(part).ok())
-            .collect();
-        let mut matched = false;
+        let (matches, mut matched) = (glob::glob(pattern).map_err(|error| not_a_glob(pattern, &error))?, false);
+        let shows = shows(pattern);
         for path in matches {
             let path = path.map_err(|error| cannot_open(error.path(), error.error()))?;
-            let mut names = path.iter().map(|name| name.to_string_lossy());
-            if names.all(|name| !is_hidden(&name) || spelt.iter().any(|part| part.matches(&name))) {
+            if shows(&path) {
                 matched = true;
                 self.add(&path)?;
             }
         }
-        if !matched {
-            let fault = Fault::data(format!("no file matches {shown}"));
-            return Err(fault.help("`*` stays within one folder, and `**/` goes down any number").into());
-        }
-        Ok(())
+        if matched { Ok(()) } else { Err(no_match(pattern).into()) }
     }
 }
 
-/// The kind of table that this folder is the top of, and what shows it.
-fn table_format(folder: &Path) -> Option<(&'static str, &'static str)> {
-    let mut metadata = fs::read_dir(folder.join("metadata")).into_iter().flatten().flatten();
-    let is_iceberg = metadata.any(|entry| entry.file_name().to_string_lossy().contains(".metadata.json"));
-    TABLE_LOGS
-        .into_iter()
-        .find(|(log, _)| folder.join(log).is_dir())
-        .or(is_iceberg.then_some(("metadata", "an Iceberg table")))
+/// A hidden name counts only where the pattern spells out its start.
+fn shows(pattern: &str) -> impl Fn(&Path) -> bool + use<> {
+    let hidden = pattern.split('/').filter(|part| is_hidden(part));
+    let spelt: Vec<glob::Pattern> = hidden.filter_map(|part| glob::Pattern::new(part).ok()).collect();
+    move |path: &Path| {
+        let mut names = path.iter().map(|name| name.to_string_lossy());
+        names.all(|name| !is_hidden(&name) || spelt.iter().any(|part| part.matches(&name)))
+    }
 }
 
-/// Such a folder keeps files that the table has removed or never took in.
-fn refuse_tables(files: &[PathBuf]) -> Result<()> {
-    let mut checked = HashSet::new();
-    for file in files.iter().filter(|file| file.as_os_str() != STANDARD_INPUT && !is_database(file)) {
-        // A table keeps Parquet in folders of any name. Other files are its own only in folders that look like partitions.
-        let is_parquet = file.extension().is_some_and(|ending| ending == "parquet");
-        let is_new = |folder: &&Path| checked.insert((folder.to_path_buf(), is_parquet));
-        for folder in normalised(file)?.ancestors().skip(1).take_while(is_new) {
-            if let Some((log, kind)) = table_format(folder) {
-                return Err(Fault::data(format!(
-                    "{} is {kind}, which cannot be read as plain files",
-                    harmless(&folder.to_string_lossy())
-                ))
-                .cause(format!("its `{log}` says which files count, and reading them all could count rows twice"))
-                .help("export the table's rows as plain Parquet, with the program that wrote it")
-                .into());
-            }
-            let name = folder.file_name().unwrap_or_default().to_string_lossy();
-            if !(is_parquet || name.contains('=') || name == "data" || name.starts_with(|it: char| it.is_ascii_digit()))
-            {
-                break;
-            }
-        }
-    }
-    Ok(())
+fn not_a_glob(pattern: &str, error: &glob::PatternError) -> Fault {
+    Fault::usage(format!("{} is not a glob", harmless(pattern))).cause(error)
+}
+
+fn no_match(pattern: &str) -> Fault {
+    Fault::data(format!("no file matches {}", harmless(pattern)))
+        .help("`*` stays within one folder, and `**/` goes down any number")
 }
 
 /// Absolute, and with no `..`.
 pub fn normalised(path: &Path) -> io::Result<PathBuf> {
+    if is_remote(path) {
+        return Ok(path.into());
+    }
     let mut plain = PathBuf::new();
     for part in std::path::absolute(path)?.components() {
         if part == Component::ParentDir {
@@ -216,7 +218,7 @@ pub fn shared_parts(source: &Source) -> io::Result<usize> {
     Ok(source
         .paths
         .iter()
-        .filter(|path| !is_database(path))
+        .filter(|path| !is_database(path) && !is_remote(path))
         .map(shared)
         .collect::<io::Result<Vec<_>>>()?
         .into_iter()

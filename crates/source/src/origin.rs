@@ -7,7 +7,7 @@ use anyhow::Result;
 use arrow::array::{ArrayRef, StringArray};
 use eventrail_core::time::Written;
 use eventrail_core::words::{harmless, listed};
-use eventrail_core::{Fault, Run, lock};
+use eventrail_core::{Fault, Listed, Run, TableFile, lock};
 use eventrail_database::is_database;
 
 use crate::files::RawFile;
@@ -49,6 +49,7 @@ pub struct Origin {
     pub name: Arc<str>,
     /// Whether it is a copy of a database's rows.
     pub is_query: bool,
+    pub listed: Option<Arc<Listed>>,
     /// Each key, and its value as an array of one.
     pub partitions: Vec<(Arc<str>, ArrayRef)>,
     /// The names of the columns, if the file has no header; else empty.
@@ -69,6 +70,7 @@ impl Origin {
             file,
             name: raw.name.as_str().into(),
             is_query: is_database(&raw.path),
+            listed: raw.listed.clone(),
             partitions: raw.partitions.iter().map(|(key, value)| (key.as_str().into(), constant(value))).collect(),
             columns: if rules.options.columns.is_empty() {
                 raw.columns.clone()
@@ -78,6 +80,10 @@ impl Origin {
             unnamed_event: rules.vendor.and_then(|it| it.unnamed_event(&raw.path)).filter(|name| !name.is_empty()),
             wanted: rules.wanted.clone(),
         }
+    }
+
+    pub fn in_table(&self) -> Option<&TableFile> {
+        self.listed.as_ref()?.table.as_ref()
     }
 
     /// A member of this archive.

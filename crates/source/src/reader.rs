@@ -13,6 +13,7 @@ use eventrail_core::time::{ProvenOrder, Written};
 use eventrail_core::words::harmless;
 use eventrail_core::{Evidence, Fault, Preset, Rows, Run, Source, SourceOptions, Zone, lock};
 use eventrail_database::is_database;
+use eventrail_place::is_remote;
 use eventrail_schema::InputFile;
 
 pub use self::keys::Keys;
@@ -25,7 +26,8 @@ use crate::files::{RawFile, partitions};
 use crate::findings::{Findings, Reading};
 use crate::identity::Texts;
 use crate::ids::Oddity;
-use crate::listing::{Reason, find, normalised, shared_parts};
+use crate::listing::{Listing, Reason, find_source, normalised, shared_parts};
+use crate::object_file::Shelf;
 use crate::origin::{MetAnonymousId, Origin, Pass};
 use crate::presets::{ga4_day, likely_preset};
 use crate::request::Request;
@@ -49,8 +51,10 @@ pub struct Reader {
 /// A source taken apart, for a state that reads each file alone.
 #[derive(Default)]
 pub struct Pieces {
-    /// Each with the options that read it.
-    pub files: Vec<(PathBuf, SourceOptions)>,
+    /// Each has one path.
+    pub files: Vec<Source>,
+    /// The Delta tables. What is in one and is not among the files has left it.
+    pub tables: Vec<PathBuf>,
     /// Those that another file has taken the place of.
     pub superseded: Vec<PathBuf>,
     /// Those that are still being written.
@@ -60,18 +64,34 @@ pub struct Pieces {
 impl Reader {
     /// Reads no file, but for a vendor's that may hold no events.
     pub fn pieces(run: &Run, source: &Source, zone: &Zone) -> Result<Pieces> {
-        let mut reader = Self::find(run, std::slice::from_ref(source), zone)?;
+        let listing = find_source(source)?;
+        let is_file = |path: &PathBuf| is_remote(path) || path.is_file() || listing.listed.contains_key(path);
+        if let Some(path) = listing.files.iter().find(|path| !is_file(path)) {
+            return Err(Fault::usage(format!(
+                "--state cannot take {}, which is not a file",
+                absolute(path)?.display()
+            ))
+            .cause("it knows each file again by its path and its contents")
+            .help("save its rows to a file, and give that")
+            .into());
+        }
+        let tables = listing.tables.clone();
+        if listing.files.is_empty() {
+            return Ok(Pieces { tables, ..Pieces::default() });
+        }
+        let mut reader = Self::of_listings(run, std::slice::from_ref(source), zone, std::iter::once(Ok(listing)))?;
         reader.pass_over_vendors_repeats(run);
         let piece = |file: &RawFile| {
-            let mut options = source.options.clone();
-            if options.columns.is_empty() {
-                options.columns = file.columns.to_vec();
+            let mut piece = Source::new([&file.path], source.options.clone());
+            if piece.options.columns.is_empty() {
+                piece.options.columns = file.columns.to_vec();
             }
-            (file.path.clone(), options)
+            piece.listed = file.listed.clone();
+            piece
         };
         let unread = |code| reader.unread.iter().filter(|it| it.1.1 == code).map(|it| it.0.path.clone()).collect();
         let files = reader.files().map(piece).collect();
-        Ok(Pieces { files, superseded: unread("intraday"), unfinished: unread("unfinished_file") })
+        Ok(Pieces { files, tables, superseded: unread("intraday"), unfinished: unread("unfinished_file") })
     }
 
     pub fn open(run: &Run, sources: &[Source], zone: &Zone) -> Result<Self> {
@@ -123,14 +143,27 @@ impl Reader {
     }
 
     pub(crate) fn find(run: &Run, sources: &[Source], zone: &Zone) -> Result<Self> {
+        Self::of_listings(run, sources, zone, sources.iter().map(find_source))
+    }
+
+    fn of_listings(
+        run: &Run,
+        sources: &[Source],
+        zone: &Zone,
+        listings: impl Iterator<Item = Result<Listing>>,
+    ) -> Result<Self> {
         let rules =
             sources.iter().map(|source| Rules::new(&source.options, zone).map(Arc::new)).collect::<Result<_>>()?;
         if sources.iter().filter(|source| source.paths.iter().any(|path| path.as_os_str() == "-")).count() > 1 {
             return Err(Fault::usage("standard input can serve only one source").into());
         }
-        let (mut files, mut unread) = (Vec::new(), Vec::new());
-        for (index, source) in sources.iter().enumerate() {
-            let (mut listing, shared) = (find(&source.paths)?, shared_parts(source)?);
+        let (mut files, mut unread, shelf) = (Vec::new(), Vec::new(), Shelf::new(run));
+        for (index, (source, listing)) in sources.iter().zip(listings).enumerate() {
+            let (mut listing, shared) = (listing?, shared_parts(source)?);
+            if let ([], [table, ..]) = (&listing.files[..], &listing.tables[..]) {
+                let fault = Fault::data(format!("the Delta table {} has no rows", harmless(&table.to_string_lossy())));
+                return Err(fault.help("check that it is the table that you mean").into());
+            }
             if let ([], [folder, ..]) = (&listing.files[..], &source.paths[..]) {
                 let fault = Fault::data(format!("there are no files in {}", harmless(&folder.to_string_lossy())));
                 let help = "names that start with `_` or `.`, or end like `.tmp`, are passed over unless you name the file itself";
@@ -143,8 +176,12 @@ impl Reader {
                     files.push((index, RawFile::spooled(name, absolute(&path)?, rows)));
                     continue;
                 }
-                let mut file = RawFile::new(run, &path)?;
-                file.partitions = partitions(normalised(&path)?.parent().into_iter().flatten().skip(shared));
+                let mut file = RawFile::found(run, &path, listing.listed.remove(&path), &shelf)?;
+                let shared = if is_remote(&path) { 0 } else { shared };
+                file.partitions = match file.in_table() {
+                    Some(table) => table.partitions.clone(),
+                    None => partitions(normalised(&path)?.parent().into_iter().flatten().skip(shared)),
+                };
                 file.columns = listing.columns.remove(&path).unwrap_or_default();
                 match listing.unread.remove(&path) {
                     Some(reason) => unread.push((file, reason)),

@@ -73,7 +73,7 @@ pub fn each_block<State: Send>(
             if let Err(error) = outcome {
                 let mut failure = lock(&failure);
                 if failure.as_ref().is_none_or(|(earliest, _)| place < *earliest) {
-                    *failure = Some((place, error));
+                    *failure = Some((place, file.explained(error)));
                 }
             }
         }
@@ -92,14 +92,17 @@ pub fn each_block_in_order<T>(
     origin: &Origin,
     mut take: impl FnMut(Block) -> Result<ControlFlow<T>>,
 ) -> Result<Option<T>> {
-    let mut feed = formats::open(&file.open()?, origin)?;
-    while let Some(piece) = feed.next()? {
-        for block in piece {
-            origin.pass.run.check()?;
-            if let ControlFlow::Break(found) = take(block?)? {
-                return Ok(Some(found));
+    let mut read = || -> Result<Option<T>> {
+        let mut feed = formats::open(&file.open()?, origin)?;
+        while let Some(piece) = feed.next()? {
+            for block in piece {
+                origin.pass.run.check()?;
+                if let ControlFlow::Break(found) = take(block?)? {
+                    return Ok(Some(found));
+                }
             }
         }
-    }
-    Ok(None)
+        Ok(None)
+    };
+    read().map_err(|error| file.explained(error))
 }

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use eventrail_core::Fault;
 use eventrail_core::words::{count, harmless};
+use eventrail_place::{Object, file_size, is_remote};
 use serde_json::Value;
 
-use crate::files::cannot_open;
+use crate::files::{Stream, cannot_open};
 use crate::limits::RECORD_BYTES;
 
 pub struct Unload {
@@ -27,8 +28,13 @@ impl Unload {
     pub fn of(manifest: &Path) -> Result<Option<Self>> {
         let Some(prefix) = manifest.to_str().and_then(|path| path.strip_suffix("manifest")) else { return Ok(None) };
         let mut bytes = Vec::new();
-        let read = File::open(manifest).and_then(|file| file.take(RECORD_BYTES as u64).read_to_end(&mut bytes));
-        read.map_err(|error| cannot_open(manifest, &error))?;
+        let cannot = |error| cannot_open(manifest, &error);
+        let file: Stream = if is_remote(manifest) {
+            Object::stream(manifest)?
+        } else {
+            Box::new(File::open(manifest).map_err(cannot)?)
+        };
+        file.take(RECORD_BYTES as u64).read_to_end(&mut bytes).map_err(cannot)?;
         let start: Vec<u8> = bytes.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(11).collect();
         let parsed = serde_json::from_slice::<Value>(&bytes);
         if start != br#"{"entries":"# && !parsed.as_ref().is_ok_and(|parsed| parsed["entries"].is_array()) {
@@ -46,7 +52,7 @@ impl Unload {
                 Fault::data(format!("{name} lists {}, which {what}", harmless(url)))
                     .help("copy all of the unloaded files into the manifest's folder again")
             };
-            let (path, size) = local_copy(url, manifest).ok_or_else(|| fault("is not here".into()))?;
+            let (path, size) = copy_beside(url, manifest).ok_or_else(|| fault("is not here".into()))?;
             if let Some(stated) = entry["meta"]["content_length"].as_u64().filter(|&stated| stated != size) {
                 return Err(fault(format!("should have {} bytes, and has {}", count(stated), count(size))).into());
             }
@@ -73,12 +79,12 @@ impl Unload {
 }
 
 /// The file at or below the manifest's folder whose path is the longest end of the address.
-fn local_copy(url: &str, manifest: &Path) -> Option<(PathBuf, u64)> {
+fn copy_beside(url: &str, manifest: &Path) -> Option<(PathBuf, u64)> {
     let is_name = |part: &&str| Path::new(part).file_name().is_some_and(|name| name == *part);
     let names: Vec<&str> = url.rsplit('/').take_while(is_name).collect();
     (1..=names.len()).rev().find_map(|length| {
         let path = manifest.with_file_name(names[..length].iter().rev().collect::<PathBuf>());
-        let size = path.metadata().ok().filter(std::fs::Metadata::is_file)?.len();
+        let size = file_size(&path)?;
         Some((path, size))
     })
 }

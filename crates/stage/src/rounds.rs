@@ -99,6 +99,7 @@ pub struct Course {
 
 impl Course {
     pub fn open(paths: &[PathBuf], options: &Rounds) -> Result<Self> {
+        options.rounds.iter().try_for_each(|path| eventrail_place::require_disk(path, "--rounds"))?;
         let settled = options.rounds.as_deref().filter(|path| path.exists()).map(Packed::read).transpose()?;
         let has_folders = options.rounds.is_none() || options.fold_to.is_some();
         let folders = paths.iter().filter(|_| has_folders).map(|path| Folder::open(path)).collect::<Result<_>>()?;

@@ -5,6 +5,8 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use eventrail_core::Fault;
+use eventrail_place::bucket::{self, Replacing};
+use eventrail_place::{is_remote, require_disk};
 
 use crate::disk;
 
@@ -24,6 +26,7 @@ impl Claim {
             let fault = Fault::usage("cannot write the output to `-`").cause("it is not a stream");
             return Err(fault.help("give it a name; --table and --format print a stage's tables"));
         }
+        require_disk(path, "this command")?;
         let resolved = fs::canonicalize(path).or_else(|_| std::path::absolute(path));
         let resolved = resolved.map_err(|error| disk::fault("find", path, &error))?;
         let (Some(parent), Some(name)) = (resolved.parent(), resolved.file_name()) else {
@@ -70,6 +73,9 @@ fn lock(path: &Path, target: &Path) -> Result<File, Fault> {
 
 /// Writes a single file, such as a report, so that it appears whole or not at all.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
+    if is_remote(path) {
+        return bucket::put(path, bytes, Replacing::Anything).map(drop);
+    }
     if path.exists() && !path.is_file() {
         let fault = Fault::usage(format!("cannot write {}", path.display()));
         return Err(fault.cause("it is a folder, a pipe or a device").help("name a file"));

@@ -46,6 +46,7 @@ impl NewFile {
 }
 
 pub fn create_folder(path: &Path) -> Result<(), Fault> {
+    eventrail_place::require_disk(path, "this command")?;
     fs::create_dir_all(path).map_err(|error| fault("create the folder", path, &error))
 }
 

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use eventrail_core::Fault;
+use eventrail_place::{bucket, is_bucket, is_remote};
 use eventrail_schema::hash::checksum;
 use eventrail_schema::{FORMAT_VERSION, MANIFEST, Manifest};
 use serde_json::{Map, Value};
 
-use crate::disk;
 use crate::stored_file::damaged;
 
 const CHECKSUM: &str = "checksum";
@@ -26,10 +26,8 @@ pub(crate) fn encode(manifest: &Manifest) -> Result<(String, String)> {
 /// The manifest and its checksum, if the folder has one.
 pub(crate) fn read(folder: &Path) -> Result<Option<(Manifest, String)>, Fault> {
     let path = folder.join(MANIFEST);
-    if !path.exists() {
-        return Ok(None);
-    }
-    let bytes = fs::read(&path).map_err(|error| disk::fault("read", &path, &error))?;
+    let text = if is_web(folder) { None } else { eventrail_place::read(&path)? };
+    let Some(bytes) = text else { return Ok(None) };
     let mut json: Map<String, Value> = serde_json::from_slice(&bytes).map_err(|error| damaged(&path, error))?;
     let version = json.get("format_version").and_then(Value::as_u64);
     if let Some(version) = version.filter(|&version| version > FORMAT_VERSION.into()) {
@@ -46,11 +44,25 @@ pub(crate) fn read(folder: &Path) -> Result<Option<(Manifest, String)>, Fault> {
     Ok(Some((serde_json::from_value(json).map_err(|error| damaged(&path, error))?, sum)))
 }
 
-/// True even of a damaged manifest, so that running the stage again can mend its folder.
+fn is_web(folder: &Path) -> bool {
+    is_remote(folder) && !is_bucket(folder)
+}
+
+/// It fails only where a bucket cannot be reached.
+pub(crate) fn is_surely_ours(folder: &Path) -> Result<bool, Fault> {
+    let path = folder.join(MANIFEST);
+    let text = if is_bucket(folder) { bucket::probe(&path)?.map(|(text, _)| text) } else { fs::read(path).ok() };
+    Ok(text.is_some_and(|text| is_our_text(&text)))
+}
+
 pub(crate) fn is_ours(folder: &Path) -> bool {
+    is_surely_ours(folder).unwrap_or(false)
+}
+
+/// True even of a damaged manifest, so that running the stage again can mend its folder.
+pub(crate) fn is_our_text(bytes: &[u8]) -> bool {
     const KEYS: [&str; 4] = ["\"format_version\"", "\"stage\"", "\"receipt\"", "\"checksum\""];
-    let Ok(bytes) = fs::read(folder.join(MANIFEST)) else { return false };
-    let text = String::from_utf8_lossy(&bytes);
+    let text = String::from_utf8_lossy(bytes);
     // A crash or a failed copy leaves a file short, or full of zeros.
     let opens =
         |version| format!("{{\n  \"format_version\": {version},\n  \"stage\"").starts_with(text.trim_end_matches('\0'));
@@ -59,8 +71,11 @@ pub(crate) fn is_ours(folder: &Path) -> bool {
 
 /// The files that a folder's manifest lists, itself among them, as far as it can be read.
 pub(crate) fn listed_files(folder: &Path) -> HashSet<PathBuf> {
-    let bytes = fs::read(folder.join(MANIFEST)).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
+    listed_in(&fs::read(folder.join(MANIFEST)).unwrap_or_default())
+}
+
+pub(crate) fn listed_in(bytes: &[u8]) -> HashSet<PathBuf> {
+    let text = String::from_utf8_lossy(bytes);
     // Line by line, so that damage to one part does not hide the others.
     let (mut section, mut files) = ("", HashSet::from([MANIFEST.into()]));
     for line in text.lines() {

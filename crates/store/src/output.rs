@@ -8,6 +8,7 @@ use anyhow::Result;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use eventrail_core::{Fault, Run, lock};
+use eventrail_place::{is_remote, require_disk};
 use eventrail_schema::events::STORE_RECORDS;
 use eventrail_schema::hash::checksum;
 use eventrail_schema::{DocumentEntry, MANIFEST, Manifest};
@@ -17,15 +18,17 @@ use crate::folder::Folder;
 use crate::manifest_file;
 use crate::pin::Pin;
 use crate::scratch::Scratch;
-use crate::staging::Staging;
+use crate::staging::{self, Staging};
 use crate::stored_table::StoredTable;
 use crate::table::Table;
+use crate::upload::{self, Upload};
 
 enum Place {
     Nowhere,
     /// Only the named tables, until they have been read back.
     Scratch(Scratch, Vec<String>),
     Folder(Staging),
+    Bucket(Upload),
 }
 
 /// Tables and documents that nobody sees until [`Output::commit`]. Dropping it leaves the earlier output as it was.
@@ -42,8 +45,11 @@ impl Output {
         Self { place, row_group_bytes, tables: Mutex::default(), documents: Mutex::default() }
     }
 
-    /// Output for a folder that is absent, empty or ours. It is locked against other runs from here on.
+    /// Output for a folder that is absent, empty or ours. On a disk, it is locked against other runs from here on.
     pub fn create(run: &Run, folder: &Path) -> Result<Self> {
+        if is_remote(folder) {
+            return Ok(Self::new(run, Place::Bucket(Upload::begin(run, folder)?)));
+        }
         if folder.join(STORE_RECORDS).is_file()
             && manifest_file::listed_files(folder).contains(Path::new(STORE_RECORDS))
         {
@@ -56,6 +62,7 @@ impl Output {
 
     /// As [`Self::create`], for the next version of a folder that is made from its last, which may be a store.
     pub fn revise(run: &Run, folder: &Path) -> Result<Self> {
+        require_disk(folder, "--state")?;
         Ok(Self::new(run, Place::Folder(Staging::begin(folder)?)))
     }
 
@@ -74,21 +81,22 @@ impl Output {
         match &self.place {
             Place::Nowhere => false,
             Place::Scratch(_, wanted) => wanted.iter().any(|name| name == table),
-            Place::Folder(_) => true,
+            Place::Folder(_) | Place::Bucket(_) => true,
         }
     }
 
     /// Fails if one of these inputs lies within the output, before any work is spent on them.
     pub fn check_spares<'a>(&self, inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
-        if let Place::Folder(staging) = &self.place {
-            staging.check_spares(inputs)?;
+        match &self.place {
+            Place::Folder(staging) => Ok(staging.check_spares(inputs)?),
+            Place::Bucket(upload) => Ok(upload.check_spares(inputs)?),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Whether this outlasts the run.
     pub fn is_kept(&self) -> bool {
-        matches!(self.place, Place::Folder(_))
+        matches!(self.place, Place::Folder(_) | Place::Bucket(_))
     }
 
     fn root(&self) -> Option<&Path> {
@@ -96,13 +104,18 @@ impl Output {
             Place::Nowhere => None,
             Place::Scratch(scratch, _) => Some(scratch.path()),
             Place::Folder(staging) => Some(&staging.building),
+            Place::Bucket(upload) => Some(upload.building.path()),
         }
     }
 
     /// Begins a table, if it is wanted. `order` names the columns that put its rows in order for printing.
     pub fn table(&self, name: &str, schema: SchemaRef, order: &[&str]) -> Option<Table> {
         let root = self.root().filter(|_| self.wants(name))?;
-        let table = || Table::new(root, name, schema, order, self.row_group_bytes, self.is_kept());
+        let (mark, is_synced) = match &self.place {
+            Place::Bucket(upload) => (upload.mark.as_str(), false),
+            _ => ("", self.is_kept()),
+        };
+        let table = || Table::new(root, name, mark, schema, order, self.row_group_bytes, is_synced);
         Some(lock(&self.tables).entry(name.into()).or_insert_with(table).clone())
     }
 
@@ -138,19 +151,28 @@ impl Output {
         manifest.documents = std::mem::take(&mut *lock(&self.documents));
         let (text, sum) = manifest_file::encode(manifest)?;
         NewFile::create(&root.join(MANIFEST))?.write(text.as_bytes())?;
+        self.check_spares(manifest.inputs.iter().map(|input| input.path.as_path()))?;
         let (path, scratch) = match self.place {
             Place::Folder(staging) => {
-                staging.check_spares(manifest.inputs.iter().map(|input| input.path.as_path()))?;
                 sync_all(run, &root, manifest)?;
                 run.check()?;
                 let _readers_out = Pin::exclusive(run, &staging.target)?;
                 (staging.swap_in()?, None)
+            }
+            Place::Bucket(upload) => {
+                upload.publish(run, manifest, &text)?;
+                (upload.target, None)
             }
             Place::Scratch(scratch, _) => (root, Some(scratch)),
             Place::Nowhere => return Ok(None),
         };
         Ok(Some(Folder::written(path, manifest.clone(), sum, scratch)))
     }
+}
+
+/// Removes the files that a folder's manifest lists, and no others.
+pub fn remove_output(folder: &Path) -> Result<(), Fault> {
+    if is_remote(folder) { upload::remove(folder) } else { staging::remove(folder) }
 }
 
 fn sync_all(run: &Run, root: &Path, manifest: &Manifest) -> Result<()> {

@@ -58,11 +58,7 @@ impl Staging {
             // A link inside the output would be kept, and what it leads to is elsewhere.
             fs::canonicalize(input).ok().zip(target.as_ref()).is_some_and(|(input, target)| input.starts_with(target))
         };
-        inputs.find(is_held).map_or(Ok(()), |input| {
-            Err(Fault::usage(format!("cannot write the output to {}", self.target.display()))
-                .cause(format!("it holds its own input, {}", input.display()))
-                .help("give each stage a folder of its own"))
-        })
+        inputs.find(is_held).map_or(Ok(()), |input| Err(holds_input(&self.target, input)))
     }
 
     /// Makes what was built, and synced, the output.
@@ -174,7 +170,13 @@ fn check_replaceable(target: &Path) -> Result<(), Fault> {
     }
 }
 
-fn not_ours(target: &Path, cause: &str) -> Fault {
+pub(crate) fn holds_input(target: &Path, input: &Path) -> Fault {
+    Fault::usage(format!("cannot write the output to {}", target.display()))
+        .cause(format!("it holds its own input, {}", input.display()))
+        .help("give each stage a folder of its own")
+}
+
+pub(crate) fn not_ours(target: &Path, cause: &str) -> Fault {
     Fault::usage(format!("cannot write the output to {}", target.display()))
         .cause(cause)
         .help("name a folder that is absent, empty or an earlier output")
@@ -182,7 +184,7 @@ fn not_ours(target: &Path, cause: &str) -> Fault {
 
 /// Removes the files that a folder's manifest lists, and the folders that this leaves empty. The manifest goes last, so
 /// that what a kill leaves is still known as ours.
-pub fn remove_output(folder: &Path) -> Result<(), Fault> {
+pub(crate) fn remove(folder: &Path) -> Result<(), Fault> {
     let _claim = Claim::take(folder)?;
     let is_inside = |file: &PathBuf| file.components().all(|part| matches!(part, std::path::Component::Normal(_)));
     let mut files = Vec::from_iter(manifest_file::listed_files(folder).into_iter().filter(is_inside));

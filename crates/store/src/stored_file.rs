@@ -1,8 +1,6 @@
 //! Reads one Parquet file of a folder, checking each stretch against the manifest before it is decoded.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,8 +20,8 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::disk;
 use crate::group_reader::GroupReader;
+use crate::opened::Opened;
 
 const MAGIC: &[u8] = b"PAR1";
 
@@ -121,17 +119,16 @@ impl StoredFile {
         outcome.map_err(|error| fault(error.to_string()))
     }
 
-    fn open(&self) -> Result<File, Fault> {
-        File::open(&self.path).map_err(|error| disk::fault("read", &self.path, &error))
+    fn open(&self) -> Result<Opened, Fault> {
+        Opened::new(&self.path, self.entry.as_ref().map(|entry| entry.size))
     }
 
-    fn stretch(&self, mut file: &File, start: u64, length: u64, sum: &str) -> Result<(u64, Bytes), Fault> {
+    fn stretch(&self, file: &Opened, start: u64, length: u64, sum: &str) -> Result<(u64, Bytes), Fault> {
         // Read this way, the buffer need not be zeroed first. With its end aligned, so are the times in a last page.
         let lead = length.wrapping_neg() as usize % 8;
         let mut bytes = Vec::with_capacity(lead + length as usize);
         bytes.resize(lead, 0);
-        let read = file.seek(SeekFrom::Start(start)).and_then(|_| file.take(length).read_to_end(&mut bytes));
-        read.map_err(|error| disk::fault("read", &self.path, &error))?;
+        file.read_into(&self.path, start, length, &mut bytes)?;
         let bytes = Bytes::from(bytes).slice(lead..);
         if checksum(&bytes) != sum {
             let end = start + length;
@@ -140,7 +137,7 @@ impl StoredFile {
         Ok((start, bytes))
     }
 
-    fn metadata(&self, file: &File) -> Result<ArrowReaderMetadata, Fault> {
+    fn metadata(&self, file: &Opened) -> Result<ArrowReaderMetadata, Fault> {
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let Some(entry) = &self.entry else { return self.decode(|| ArrowReaderMetadata::load(file, options)) };
         self.stretch(file, 0, MAGIC.len() as u64, &checksum(MAGIC))?;
@@ -192,7 +189,7 @@ impl StoredFile {
         is_wanted: &dyn Fn(&RowGroupMetaData) -> bool,
         each: &mut dyn FnMut(RecordBatch, &CodedColumns<'_>) -> Result<()>,
     ) -> Result<()> {
-        let file = self.open()?;
+        let mut file = self.open()?;
         let metadata = self.metadata(&file)?;
         let fields = &metadata.schema().fields().clone();
         let wanted = (0..fields.len()).filter(|&index| columns.has(fields[index].name()));
@@ -211,12 +208,16 @@ impl StoredFile {
         let metadata = self.decode(|| ArrowReaderMetadata::try_new(metadata.metadata().clone(), options))?;
 
         for (index, group) in metadata.metadata().row_groups().iter().enumerate().filter(|it| is_wanted(it.1)) {
+            let needed = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
+            let ranges = needed.map(|(_, chunk)| chunk.byte_range()).map(|(start, length)| start..start + length);
             let mut reader = match &self.entry {
                 None => {
-                    let file = self.open()?;
+                    let mut file = self.open()?;
+                    file.expect(ranges)?;
                     self.decode(|| GroupReader::of_any(file, &metadata, index, &mask))?
                 }
                 Some(entry) => {
+                    file.expect(ranges)?;
                     let chunks = group.columns().iter().zip(entry.chunks[index].split(' ')).enumerate();
                     let stretches = chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, (chunk, sum))| {
                         let (start, length) = chunk.byte_range();

@@ -18,6 +18,8 @@ use crate::stored_file::StoredFile;
 struct SharedTable {
     root: PathBuf,
     name: String,
+    /// What comes before the number in a file's name.
+    mark: String,
     schema: SchemaRef,
     row_group_bytes: usize,
     is_kept: bool,
@@ -33,6 +35,7 @@ impl Table {
     pub(crate) fn new(
         root: &Path,
         name: &str,
+        mark: &str,
         schema: SchemaRef,
         order: &[&str],
         row_group_bytes: usize,
@@ -47,6 +50,7 @@ impl Table {
         Self(Arc::new(SharedTable {
             root,
             name,
+            mark: mark.into(),
             schema,
             row_group_bytes,
             is_kept,
@@ -131,7 +135,7 @@ impl Table {
     fn next_path(&self, partition: Option<&str>) -> String {
         let number = self.0.next_file.fetch_add(1, Ordering::Relaxed);
         let partition = partition.map(|folder| format!("{folder}/")).unwrap_or_default();
-        format!("{}/{partition}part-{number:05}.parquet", self.0.name)
+        format!("{}/{partition}part-{}{number:05}.parquet", self.0.name, self.0.mark)
     }
 
     fn add(&self, file: FileEntry) {

@@ -35,6 +35,11 @@ impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         this::stamp(path, &path.metadata().ok().filter(Metadata::is_file)?).ok()
     }
+
+    /// For a file that has a version number in place of times.
+    pub fn of_version(version: u64, size: u64) -> Self {
+        Self { inode: version, size, modified: (0, 0), changed: (0, 0) }
+    }
 }
 
 /// Whether an open file or folder is still the one that has this path.

@@ -62,6 +62,14 @@ def path_word(path: PathLike) -> str:
     return f"./{text}" if text.startswith("-") else text
 
 
+def is_url(path: PathLike) -> bool:
+    return "://" in os.fspath(path)
+
+
+def absolute(path: PathLike) -> str:
+    return os.fspath(path) if is_url(path) else os.path.abspath(path)
+
+
 def _text(value: object) -> str:
     if isinstance(value, datetime.timedelta):
         return f"{value // datetime.timedelta(microseconds=1)}us"

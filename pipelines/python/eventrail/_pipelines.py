@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import pyarrow as pa
 
 from eventrail._asking import read, report_page
-from eventrail._binaries import PathLike, call, flags, path_word
+from eventrail._binaries import PathLike, call, flags, is_url, path_word
 from eventrail._notebook import frame
 
 
@@ -52,8 +52,8 @@ class Results(Mapping[str, pa.Table]):
     """One analysis's result tables by name. Each is read when it is asked for."""
 
     def __init__(self, folder: PathLike) -> None:
-        self.folder = Path(folder)
-        self._names = list(json.loads((self.folder / "_manifest.json").read_bytes())["tables"])
+        self.folder: PathLike = folder if is_url(folder) else Path(folder)
+        self._names: list[str] = json.loads(call(["show", path_word(folder), "--names"]))
 
     def __getitem__(self, name: str) -> pa.Table:
         if name not in self._names:

@@ -1,7 +1,6 @@
 """An Airflow DAG from a pipeline file, with one task for each stage."""
 
 import datetime
-import os
 import zoneinfo
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +9,7 @@ from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG
 from airflow.sdk.exceptions import AirflowFailException
 
-from eventrail._binaries import CheckFailed, PathLike, UsageError
+from eventrail._binaries import CheckFailed, PathLike, UsageError, absolute
 from eventrail._pipelines import Plan, plan, run_task
 
 __all__ = ["pipeline_dag"]
@@ -36,7 +35,7 @@ def pipeline_dag(
     parameter `date`, such as `2025-*`, gets that in its place, which backfills a state in one pass. `dag_options` go to
     Airflow's `DAG`.
     """
-    file, output = os.path.abspath(file), os.path.abspath(output)
+    file, output = absolute(file), absolute(output)
 
     def values(date: str) -> dict[str, str]:
         return {**(variables or {}), **({date_variable: date} if date_variable else {})}

@@ -1,7 +1,6 @@
 """Dagster assets from a pipeline file, one for each stage's output."""
 
 import datetime
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,7 +14,7 @@ from dagster import (
     asset,
 )
 
-from eventrail._binaries import CheckFailed, PathLike, UsageError
+from eventrail._binaries import CheckFailed, PathLike, UsageError, absolute
 from eventrail._pipelines import Task, plan, run_task
 
 __all__ = ["pipeline_assets"]
@@ -34,7 +33,7 @@ def pipeline_assets(
     `partitions` is a variable of the file, which gets each run's partition key, and the definition of those keys.
     Every worker must see `file`, its sources and `output` at the same paths.
     """
-    file, output = os.path.abspath(file), os.path.abspath(output)
+    file, output = absolute(file), absolute(output)
     variable, definition = partitions or (None, None)
 
     def values(key: str) -> dict[str, str]:

@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<()> {
         return Err(Fault::usage("export needs a folder and a database").help(order).into());
     };
     // An error about a folder would print its name, and this one might hold a password.
-    if folders.iter().any(|folder| folder.to_string_lossy().contains("://")) {
+    if folders.iter().any(|folder| folder.to_string_lossy().contains("://") && !eventrail_place::is_bucket(folder)) {
         return Err(Fault::usage("a URL stands where a folder should").help(order).into());
     }
     let address = Address::parse(&url.to_string_lossy(), Passwords::from_environment())?;

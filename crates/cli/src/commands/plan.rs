@@ -60,6 +60,7 @@ fn print_json(json: &Value) -> Result<()> {
 
 /// The output folder, the store, and then `ID:STAGE:AFTER:KEY` for each task. `-` stands for no store, and for no task.
 fn for_make(pipeline: &Pipeline, tasks: &[Task<'_>]) -> Result<String> {
+    eventrail_place::require_disk(&pipeline.output, "Make")?;
     let folders = [path_word(&pipeline.output), pipeline.state.as_deref().map_or("-".into(), path_word)];
     if folders.iter().any(|folder| harmless(folder) != *folder) {
         return Err(Fault::usage("Make cannot pass on a folder's name that has a control character")

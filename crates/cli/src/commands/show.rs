@@ -32,6 +32,9 @@ pub struct Args {
     /// First check every byte of every file against the manifest
     #[arg(long)]
     verify: bool,
+    /// Print only the tables' names, as JSON
+    #[arg(long, hide = true)]
+    names: bool,
     #[command(flatten)]
     printing: FormatArgs,
 }
@@ -50,6 +53,9 @@ pub fn run(args: Args) -> Result<()> {
         return console.rows(args.printing, &rows);
     }
     let names = folder.table_names()?;
+    if args.names {
+        return console.text(&serde_json::to_string(&names)?);
+    }
     if names.is_empty() && folder.manifest().is_none() {
         let fault = Fault::usage(format!("{} has no {MANIFEST} and no tables", args.folder.display()));
         let help = if Folder::is_ours(&args.folder.join("..")) {

@@ -57,6 +57,7 @@ impl Places {
     pub fn find(paths: &[PathBuf]) -> Result<Self> {
         let mut places = Self::default();
         for path in paths {
+            eventrail_place::require_disk(path, "erase")?;
             let found = fs::metadata(path).map_err(|error| disk::fault("open", path, &error))?;
             if !found.is_dir() {
                 places.others.insert(path.clone());

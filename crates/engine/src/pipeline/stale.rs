@@ -1,10 +1,10 @@
 //! What a pipeline's output holds of analyses that its file no longer has.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use eventrail_place::{folders_in, is_folder};
 use eventrail_store::{Folder, remove_output};
 
 use super::Pipeline;
@@ -14,10 +14,9 @@ use crate::pipeline::tasks::{ANALYSES, RESULTS};
 
 /// The names under `results` or `analyses` that the file lacks.
 fn unnamed(pipeline: &Pipeline) -> BTreeSet<String> {
-    let entries =
-        [RESULTS, ANALYSES].into_iter().flat_map(|part| fs::read_dir(pipeline.output.join(part))).flatten().flatten();
-    let names =
-        entries.filter(|entry| Folder::is_ours(&entry.path())).filter_map(|entry| entry.file_name().into_string().ok());
+    let folders = [RESULTS, ANALYSES].into_iter().flat_map(|part| folders_in(&pipeline.output.join(part))).flatten();
+    let ours = folders.filter(|folder| Folder::is_ours(folder));
+    let names = ours.filter_map(|folder| Some(folder.file_name()?.to_str()?.to_owned()));
     names.filter(|name| pipeline.analyses.iter().all(|analysis| analysis.name != *name)).collect()
 }
 
@@ -32,7 +31,7 @@ pub fn remove_stale(pipeline: &Pipeline) -> Result<Vec<PathBuf>> {
             .as_ref()
             .and_then(Folder::manifest)
             .is_some_and(|it| it.facts.get(NAME).is_some_and(|own| *own == *name));
-        for id in ids.iter().filter(|id| is_named || stamp_folder(&pipeline.output, id).is_dir()) {
+        for id in ids.iter().filter(|id| is_named || is_folder(&stamp_folder(&pipeline.output, id))) {
             let folder = pipeline.output.join(id);
             if Folder::is_ours(&folder) {
                 remove_output(&folder)?;

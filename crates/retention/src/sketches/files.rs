@@ -1,10 +1,12 @@
 //! Finds stored sketches: a `sketches` table as input, and the set of `--among`.
 
+use std::io::ErrorKind::NotFound;
 use std::path::Path;
 
 use anyhow::Result;
 use arrow::array::RecordBatch;
 use eventrail_core::{Fault, Input, Run};
+use eventrail_place::{is_file, is_folder};
 use eventrail_schema::events::EVENTS;
 use eventrail_source::list_files;
 use eventrail_store::{Columns, Folder, StoredFile, disk};
@@ -16,16 +18,16 @@ use crate::tables::SKETCHES;
 
 /// The files of the table that this path stands for: an output that holds it, its own folder, or one file of it.
 fn files_at(path: &Path) -> Result<Option<Vec<StoredFile>>> {
-    if path.join(EVENTS).is_dir() {
+    if is_folder(&path.join(EVENTS)) {
         return Ok(None);
     }
-    if path.join(SKETCHES).is_dir() && Folder::is_ours(path) {
+    if is_folder(&path.join(SKETCHES)) && Folder::is_ours(path) {
         return Ok(Some(Folder::open(path)?.table(SKETCHES)?.files));
     }
     // What cannot be listed or read here is left for the scan, which says why.
     let loose = || list_files(&[path.into()]).unwrap_or_default().into_iter().map(StoredFile::loose).collect();
     let files = Folder::table_at(path)?.map_or_else(loose, |table| table.files);
-    let schema = files.first().filter(|file| file.path.is_file()).and_then(|file| file.schema().ok());
+    let schema = files.first().filter(|file| is_file(&file.path)).and_then(|file| file.schema().ok());
     Ok(schema.is_some_and(|schema| is_table(&schema)).then_some(files))
 }
 
@@ -68,8 +70,10 @@ pub fn user_set(run: &Run, path: &Path) -> Result<UserSet> {
     };
     let set = match files_at(path)? {
         Some(files) => everyone_in(run, &files),
-        None if path.is_dir() => Err(anyhow::anyhow!("it has no table `{SKETCHES}`")),
-        None => UserSet::from_bytes(&std::fs::read(path).map_err(|error| disk::fault("read", path, &error))?),
+        None if is_folder(path) => Err(anyhow::anyhow!("it has no table `{SKETCHES}`")),
+        None => UserSet::from_bytes(
+            &eventrail_place::read(path)?.ok_or_else(|| disk::fault("read", path, &NotFound.into()))?,
+        ),
     };
     Ok(set.map_err(refusal)?)
 }

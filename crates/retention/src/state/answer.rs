@@ -28,7 +28,7 @@ const OF_OWN_FILES: [&str; 8] =
 pub fn would_overwrite(output: &Path, state: Option<&Path>) -> bool {
     let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
     let is_nested = |state: &Path| real(state).starts_with(real(output)) || real(output).starts_with(real(state));
-    state.is_some_and(is_nested) || output.join(DAYS).is_dir() && Folder::is_ours(output)
+    state.is_some_and(is_nested) || eventrail_place::is_folder(&output.join(DAYS)) && Folder::is_ours(output)
 }
 
 /// A question that a state has admitted.
@@ -139,6 +139,7 @@ pub fn answer(
     path: &Path,
     destination: &Destination,
 ) -> Result<Outcome> {
+    eventrail_place::require_disk(path, "--state")?;
     refusals::check_flags(input, options)?;
     let output = destination.open(run)?;
     let remarks = update::update(run, input, options, path)?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use eventrail_core::number::Decimal;
 use eventrail_core::{Fault, Input, Remark, Run, Source};
+use eventrail_place::{is_file, is_folder};
 use eventrail_scan::ledger::{HeldFile, Marker, Offer};
 use eventrail_schema::Manifest;
 use eventrail_schema::events::{EVENTS, STORE_RECORDS};
@@ -21,7 +22,7 @@ use crate::tables::PROGRAM;
 
 /// Whether `sessionize` wrote it, with `-o` or with `--state`.
 fn is_prepared(path: &Path) -> bool {
-    (path.join(EVENTS).is_dir() || path.join(STORE_RECORDS).is_file()) && Folder::is_ours(path)
+    Folder::is_ours(path) && (is_folder(&path.join(EVENTS)) || is_file(&path.join(STORE_RECORDS)))
 }
 
 /// What a new state fixes. It takes the zone and the sample of prepared input, and the preset that raw input shows.

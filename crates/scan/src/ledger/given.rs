@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use eventrail_core::{Fault, Remark, Run, Source, Zone};
+use eventrail_core::{Listed, Remark, Run, Source, Zone};
+use eventrail_place::{is_folder, is_remote, sealed};
 use eventrail_schema::events::EVENTS;
-use eventrail_source::{Pieces, RawFile, Reader, list_files};
+use eventrail_source::{RawFile, Reader};
 use eventrail_store::Folder;
 use eventrail_system::Stamp;
-use twox_hash::XxHash3_128;
+use twox_hash::{XxHash3_64, XxHash3_128};
 
 /// What one run brings to a state.
 #[derive(Clone, Copy)]
@@ -37,35 +39,56 @@ pub struct HeldFile {
     pub source: Source,
 }
 
+impl HeldFile {
+    pub(super) fn table(&self) -> Option<PathBuf> {
+        real_path(&self.source.listed.as_ref()?.table.as_ref()?.folder).ok()
+    }
+
+    pub(super) fn stamp(&self) -> Option<Stamp> {
+        let of_version = |it: &Listed| Stamp::of_version(XxHash3_64::oneshot(it.tag.as_bytes()), it.size);
+        self.source.listed.as_deref().map(of_version).or_else(|| Stamp::of(&self.path))
+    }
+}
+
 impl Offer<'_> {
-    pub(super) fn file(&self, path: &Path, index: usize, home: Option<&Path>) -> Result<HeldFile> {
-        let is_prepared = is_prepared(path);
+    pub(super) fn file(
+        &self,
+        path: &Path,
+        index: usize,
+        home: Option<&Path>,
+        listed: Option<Arc<Listed>>,
+    ) -> Result<HeldFile> {
+        let is_prepared = listed.is_none() && is_prepared(path);
         let own = self.sources.get(index).filter(|_| !is_prepared);
         let mut source = Source::new([path], own.map(|it| it.options.clone()).unwrap_or_default());
         source.home = Some(std::path::absolute(home.unwrap_or(Path::new(".")))?.components().collect());
+        source.listed = listed;
         Ok(HeldFile { fingerprint: String::new(), path: real_path(path)?, is_prepared, index, source })
     }
 
-    /// The files, with no fingerprints yet, and those that a vendor's later file has taken the place of.
-    pub(super) fn files(&self, run: &Run, remarks: &mut Vec<Remark>) -> Result<(Vec<HeldFile>, Vec<PathBuf>)> {
+    /// The files, with no fingerprints yet, and those that a table has dropped or a vendor's later file has replaced.
+    pub(super) fn files(
+        &self,
+        run: &Run,
+        known: &[&PathBuf],
+        remarks: &mut Vec<Remark>,
+    ) -> Result<(Vec<HeldFile>, Vec<PathBuf>)> {
         let (mut files, mut superseded, state) = (Vec::new(), Vec::new(), real_path(self.state)?);
         for (index, source) in self.sources.iter().enumerate() {
             let (mut raw, home) = (source.clone(), source.home.as_deref());
             for path in raw.paths.extract_if(.., |path| is_prepared(path)) {
-                files.push(self.file(&path, index, home)?);
+                files.push(self.file(&path, index, home, None)?);
             }
-            let listed = list_files(&raw.paths)?;
-            if let Some(path) = listed.iter().find(|path| !path.is_file()) {
-                return Err(Fault::usage(format!("--state cannot take {}, which is not a file", path.display()))
-                    .cause("it knows each file again by its path and its contents")
-                    .help("save its rows to a file, and give that")
-                    .into());
-            }
-            let pieces = if listed.is_empty() { Pieces::default() } else { Reader::pieces(run, &raw, self.zone)? };
-            for (path, options) in pieces.files {
-                let mut file = self.file(&path, index, home)?;
+            let pieces = Reader::pieces(run, &raw, self.zone)?;
+            for Source { paths, options, listed, .. } in pieces.files {
+                let mut file = self.file(&paths[0], index, home, listed)?;
                 file.source.options = options;
                 files.push(file);
+            }
+            for table in &pieces.tables {
+                let (table, live) = (real_path(table)?, BTreeSet::from_iter(files.iter().map(|file| &file.path)));
+                let dropped = known.iter().filter(|path| path.starts_with(&table) && !live.contains(**path));
+                superseded.extend(dropped.map(|&path| path.clone()));
             }
             superseded.extend(pieces.superseded.iter().filter_map(|path| real_path(path).ok()));
             let wording = "{file}: its name says that it is still being written, so it was not read.";
@@ -78,11 +101,14 @@ impl Offer<'_> {
 }
 
 fn is_prepared(path: &Path) -> bool {
-    path.join(EVENTS).is_dir() && Folder::is_ours(path)
+    Folder::is_ours(path) && is_folder(&path.join(EVENTS))
 }
 
 /// The same however the path was spelt, and whether or not the file is still there.
 fn real_path(path: &Path) -> Result<PathBuf> {
+    if is_remote(path) {
+        return Ok(sealed(path));
+    }
     let path = std::path::absolute(path)?;
     let mut known = path.ancestors().skip(usize::from(!path.is_dir()));
     let real = known.find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
@@ -119,7 +145,15 @@ impl Digest {
         if file.is_prepared {
             return Ok(Self { whole: Folder::open(&file.path)?.fingerprint().unwrap_or("").into(), ..Self::default() });
         }
-        let raw = RawFile::new(run, &file.path)?;
+        // Its rows depend on the table's log too, and the tag covers that.
+        if let Some(listed) = file.source.listed.as_ref().filter(|listed| listed.table.is_some()) {
+            return Ok(Self { whole: listed.tag.clone(), length: Some(listed.size), starts: Vec::new() });
+        }
+        let raw = RawFile::as_listed(run, &file.path, file.source.listed.clone())?;
+        Self::of_contents(run, &raw, lengths).map_err(|error| raw.explained(error))
+    }
+
+    fn of_contents(run: &Run, raw: &RawFile, lengths: &BTreeSet<u64>) -> Result<Self> {
         let (mut contents, mut buffer) = (raw.contents()?, vec![0; 64 << 10]);
         let (mut hasher, mut length, mut starts) = (XxHash3_128::new(), 0, Vec::new());
         let text = |hasher: &XxHash3_128| format!("{:032x}", hasher.finish_128());

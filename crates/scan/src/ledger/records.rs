@@ -34,6 +34,9 @@ pub struct Entry {
     /// Above which its path had no partitions.
     #[serde(skip_serializing_if = "is_default")]
     pub home: Option<PathBuf>,
+    /// The folder of the Delta table that it is part of.
+    #[serde(skip_serializing_if = "is_default")]
+    pub table: Option<PathBuf>,
     /// Of its decompressed contents; none for a folder, and for a file that only format 1 has seen.
     pub length: Option<u64>,
     /// The hash of those contents, where format 1 made the fingerprint from compressed bytes.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use eventrail_core::{Fault, Remark, Run};
+use eventrail_source::listed_again;
 use eventrail_system::Stamp;
 
 use super::given::{Digest, HeldFile, Offer, is_settled, named_by};
@@ -49,7 +50,7 @@ impl Ledger {
         }
         let (before, spool) = (self.clone(), &Spool::new(run));
         let mut update = Update { ledger: self, run, offer, spool, rows: HashMap::new(), remarks: Vec::new() };
-        let (files, superseded) = offer.files(run, &mut update.remarks)?;
+        let (files, superseded) = offer.files(run, &Vec::from_iter(before.files.keys()), &mut update.remarks)?;
         for path in &superseded {
             update.ledger.files.remove(path);
         }
@@ -78,7 +79,7 @@ impl Ledger {
     pub fn find(&self, run: &Run, offer: Offer<'_>, fingerprint: &str) -> Option<HeldFile> {
         let entry = self.contents.get(fingerprint).cloned().unwrap_or_default();
         self.names(fingerprint).find_map(|path| {
-            let file = offer.file(path, entry.source, entry.home.as_deref()).ok()?;
+            let file = offer.file(path, entry.source, entry.home.as_deref(), listed_again(path).ok()?).ok()?;
             let whole = Digest::of(run, &file, &BTreeSet::new()).ok()?.whole;
             let is_same = whole == entry.digest.as_deref().unwrap_or(fingerprint)
                 || (entry.length.is_none() && eventrail_source::fingerprint(path).is_ok_and(|it| it == fingerprint));
@@ -124,7 +125,7 @@ impl Update<'_> {
         let aliases: HashMap<_, _> = contents.iter().filter_map(|(own, it)| Some((it.digest.as_ref()?, own))).collect();
         let look = |done: &mut Vec<_>, index: usize| {
             let mut file = files[index].clone();
-            let before = Stamp::of(&file.path);
+            let before = file.stamp();
             let (stamp, mut digest) = (before.filter(is_settled), Digest::default());
             if let Some(seen) = seen.get(&file.path).filter(|seen| stamp.is_some() && seen.stamp == stamp) {
                 file.fingerprint = seen.fingerprint.clone();
@@ -166,7 +167,7 @@ impl Update<'_> {
                 self.remarks.push(remark.text("copy", file.path.display()));
             }
             // A file that was moved must not live on under its old name when it changes under the new one.
-            if !earlier.exists() {
+            if !eventrail_place::exists(&earlier) {
                 ledger.files.remove(&earlier);
             }
         }
@@ -213,7 +214,7 @@ impl Update<'_> {
     fn admit(&mut self, look: &Look, marking: Marking<'_>) -> Result<()> {
         let Look { file, before, digest, .. } = look;
         let (own, marks) = (&file.fingerprint, self.read(file, marking)?);
-        if Stamp::of(&file.path) != *before {
+        if file.stamp() != *before {
             let fault = Fault::data(format!("{} changed while it was read", file.path.display()));
             return Err(fault.help("run again once it is written, or leave it out").into());
         }
@@ -225,7 +226,10 @@ impl Update<'_> {
             let remark = Remark::warning("uncompared_file", wording).text("file", self.ledger.name(own));
             self.remarks.push(remark.text("known", self.ledger.name(gone)));
         }
-        let marked = held().filter_map(|(fingerprint, entry)| Some((fingerprint, entry.marks.as_ref()?)));
+        // A table's log says which of its files count, whatever rows they share.
+        let table = file.table();
+        let rivals = held().filter(|(_, entry)| table.is_none() || entry.table != table);
+        let marked = rivals.filter_map(|(fingerprint, entry)| Some((fingerprint, entry.marks.as_ref()?)));
         let near: Vec<_> = marked.filter(|(_, known)| meet(known.times, marks.times)).collect();
         let sharers = Sharer::among(self.spool, &self.rows[own], &near)?;
         let proven = Sharer::proven(self.spool, &self.rows[own], &sharers)?;
@@ -277,6 +281,7 @@ fn entry(file: &HeldFile, digest: &Digest, marks: Marks) -> Entry {
     Entry {
         source: file.index,
         home: file.source.home.clone(),
+        table: file.table(),
         length: digest.length,
         digest: Some(digest.whole.clone()).filter(|whole| !whole.is_empty() && *whole != file.fingerprint),
         marks: Some(marks),

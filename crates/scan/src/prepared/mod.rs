@@ -310,7 +310,7 @@ impl Stored {
         let people =
             (plan.looks_up_ids() && folder.has_table(IDENTITIES)).then(|| self.people(run, budget)).transpose()?;
         let input = InputFile {
-            path: std::path::absolute(folder.path())?,
+            path: eventrail_place::absolute(folder.path())?,
             fingerprint: folder.fingerprint().unwrap_or_default().into(),
         };
         // A folder made from this one must still know the tables of users that went into it.

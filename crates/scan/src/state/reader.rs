@@ -106,7 +106,7 @@ impl Wanted {
 impl Store {
     /// None if the path is no store.
     pub fn open(run: &Run, path: &Path) -> Result<Option<Self>> {
-        if !path.join(STORE_RECORDS).is_file() || !Folder::is_ours(path) {
+        if !Folder::is_ours(path) || !eventrail_place::is_file(&path.join(STORE_RECORDS)) {
             return Ok(None);
         }
         let (_pin, folder) = (Pin::shared(run, path)?, Folder::open_unchecked(path)?);
@@ -141,7 +141,7 @@ impl Store {
 
     pub fn as_input(&self) -> Result<InputFile> {
         Ok(InputFile {
-            path: std::path::absolute(self.path())?,
+            path: eventrail_place::absolute(self.path())?,
             fingerprint: self.folder.fingerprint().unwrap_or("").into(),
         })
     }

@@ -62,7 +62,7 @@ fn update(run: &Run, given: &Input, options: &StoreOptions, is_thorough: bool) -
         // A preset is told from the first file of all, and holds for the others.
         if index >= stored.sources.len()
             && source.options.user.is_empty()
-            && list_files(paths)?.first().is_some_and(|it| it.is_file())
+            && list_files(paths)?.first().is_some_and(|it| eventrail_place::is_file(it))
         {
             source.options.preset = Reader::open(run, std::slice::from_ref(source), &zone)?.options(0).preset;
             input.sources[index].options.preset = source.options.preset;

@@ -64,7 +64,7 @@ fn links_neither_repeat_a_file_nor_loop() {
 #[test]
 fn a_path_that_gives_no_file_is_an_error() {
     files().with("_SUCCESS", "").fails(&["no files"]);
-    for (path, word) in [("absent.csv", "cannot open"), ("*.absent", "no file matches"), ("s3://", "local path")] {
+    for (path, word) in [("absent.csv", "cannot open"), ("*.absent", "no file matches"), ("ftp://", "not a place")] {
         let mut input = files();
         input.paths = vec![path.into()];
         input.fails(&[path, word]);

@@ -38,8 +38,6 @@ fn a_folder_at_or_above_home_is_no_partition() {
 #[test]
 fn a_table_whose_log_decides_is_refused_by_name_however_it_is_reached() {
     for (log, data, kind) in [
-        ("_delta_log/0.json", "day=1/a.parquet", "Delta"),
-        ("_delta_log/0.json", "Xy/a.parquet", "Delta"),
         ("metadata/v1.metadata.json", "data/day=1/a.parquet", "Iceberg"),
         (".hoodie/hoodie.properties", "americas/brazil/a.parquet", "Hudi"),
         ("_spark_metadata/0", "day=1/a.json", "Spark stream"),
@@ -48,6 +46,17 @@ fn a_table_whose_log_decides_is_refused_by_name_however_it_is_reached() {
         for path in ["".into(), "t".into(), "t/**/a.*".into(), format!("t/{data}")] {
             input.paths = vec![input.folder.path().join(path)];
             input.fails(&[kind, "plain Parquet"]);
+        }
+    }
+}
+
+#[test]
+fn a_delta_table_is_reached_only_by_its_own_folder() {
+    for data in ["t/day=1/a.parquet", "t/Xy/a.parquet"] {
+        let mut input = files().with("t/_delta_log/0.json", "{}").with(data, LOG);
+        for path in ["t/**/a.*", "t/*", data] {
+            input.paths = vec![input.folder.path().join(path)];
+            input.fails(&["Delta", "the table's own folder"]);
         }
     }
 }

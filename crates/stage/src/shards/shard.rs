@@ -1,7 +1,6 @@
 //! What is known of a shard without reading its records: the first round.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -102,8 +101,8 @@ impl Described {
             };
             Ok(Shard {
                 path: path.into(),
-                absolute: std::path::absolute(path)?,
-                place: course.is_whole().then(|| fs::canonicalize(path)).transpose()?,
+                absolute: eventrail_place::absolute(path)?,
+                place: course.is_whole().then(|| eventrail_place::real(path)).transpose()?,
                 fingerprint: folder.fingerprint().unwrap_or_default().into(),
                 is_empty: users_table.map_or(Ok(None), |table| folder.table(table).map(|table| table.rows()))?
                     == Some(0),

@@ -1,5 +1,6 @@
 //! An open Parquet file, and what its footer tells of a row group before that is read.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::Int64Array;
@@ -28,6 +29,13 @@ pub struct ParquetFile {
 impl ParquetFile {
     pub fn chunk<'a>(&self, group: &'a RowGroupMetaData, column: usize) -> Option<&'a ColumnChunkMetaData> {
         group.columns().get((*self.leaves.get(column)?)?)
+    }
+
+    /// Those among some rows, which are counted from 1, that the file's table has deleted, counted from 0.
+    pub fn deleted(&self, rows: Range<u64>) -> &[u64] {
+        let all = self.plan.origin.in_table().map_or(&[][..], |table| &table.deleted);
+        let [start, end] = [rows.start, rows.end].map(|number| all.partition_point(|&row| row < number - 1));
+        &all[start..end]
     }
 
     /// A footer gives only a group's total size, so this can refuse only rows that are too long on average.

@@ -1,13 +1,14 @@
 //! A row group, cut into stretches of rows that threads decode on their own, each within its share of memory.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use arrow::compute::take;
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::compute::{filter, take};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use arrow::error::ArrowError;
+use eventrail_core::lock;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
@@ -46,6 +47,8 @@ pub struct Group {
     stretch_rows: usize,
     /// Whether its columns would not fit in memory if all were open at once.
     is_wide: bool,
+    /// Held by the stretch that is fetching its columns.
+    fetching: Mutex<()>,
 }
 
 impl Group {
@@ -84,6 +87,7 @@ impl Group {
             batch_rows: batch_rows(&plan.origin, row_bytes),
             stretch_rows: if is_wide { (room / row_bytes).clamp(1, stretch_rows) } else { stretch_rows },
             is_wide,
+            fetching: Mutex::default(),
         })
     }
 
@@ -107,7 +111,15 @@ impl Group {
             .build()?)
     }
 
+    fn fetch(&self) -> std::io::Result<()> {
+        let (_alone, mask) = (lock(&self.fetching), leaves(&self.file, &self.decoded));
+        let chunks = self.file.metadata.row_group(self.index).columns().iter().enumerate();
+        let ranges = chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, chunk)| chunk.byte_range());
+        self.file.handle.expect(ranges.map(|(start, length)| start..start + length))
+    }
+
     fn batches(&self, rows: &Range<usize>) -> Result<Batches> {
+        self.fetch()?;
         if !self.is_wide {
             return Ok(Box::new(self.reader(rows, &self.decoded, self.batch_rows)?));
         }
@@ -200,9 +212,19 @@ impl Stretch {
         for (&column, array) in group.decoded.iter().zip(batch.columns()) {
             columns[column] = Some(array.clone());
         }
-        let numbers = RowNumbers::From(group.first_row + self.rows.start as u64);
+        let first = group.first_row + self.rows.start as u64;
+        let numbers = first..first + rows as u64;
         self.rows.start += rows;
-        Ok(Some(Block::new(plan, columns, rows, numbers)))
+        let deleted = group.file.deleted(numbers.clone());
+        if deleted.is_empty() {
+            return Ok(Some(Block::new(plan, columns, rows, RowNumbers::From(first))));
+        }
+        let is_live = |number: &u64| deleted.binary_search(&(number - 1)).is_err();
+        let live = BooleanArray::from(Vec::from_iter(numbers.clone().map(|number| is_live(&number))));
+        for column in columns.iter_mut().flatten() {
+            *column = filter(column, &live)?;
+        }
+        Ok(Some(Block::new(plan, columns, rows - deleted.len(), RowNumbers::These(numbers.filter(is_live).collect()))))
     }
 }
 

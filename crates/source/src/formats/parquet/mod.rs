@@ -3,6 +3,7 @@
 mod file;
 mod footer;
 mod group;
+mod mapping;
 
 use std::sync::Arc;
 
@@ -32,11 +33,14 @@ struct Groups {
 }
 
 pub fn open(handle: Handle, origin: &Origin) -> Result<Box<dyn Feed>> {
-    origin.found_format("Parquet");
+    origin.found_format(if origin.in_table().is_some() { "Delta Lake" } else { "Parquet" });
     // The Parquet schema alone decides types, so that they do not depend on which library wrote the file.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let metadata = Arc::new(footer::read(&handle, origin)?);
-    let loaded = guarded(origin, || ArrowReaderMetadata::try_new(metadata, options))?;
+    let mut metadata = footer::read(&handle, origin)?;
+    if let Some(table) = origin.in_table() {
+        metadata = guarded(origin, || mapping::mapped(&metadata, &table.columns))?;
+    }
+    let loaded = guarded(origin, || ArrowReaderMetadata::try_new(metadata.into(), options))?;
     let schema = loaded.parquet_schema();
     let mut all_leaves = schema.columns().iter();
     let fields: Vec<FieldRef> =
@@ -87,7 +91,8 @@ impl Feed for Groups {
             let rows = u64::try_from(group.num_rows()).map_err(|_| origin.damaged("a count of rows is negative"))?;
             (self.next_group, self.next_row) = (index + 1, first_row.saturating_add(rows));
             if let Some(flag) = self.file.ruled_out_by(group) {
-                origin.findings().skip(flag, origin.file, rows);
+                let deleted = self.file.deleted(first_row..self.next_row).len() as u64;
+                origin.findings().skip(flag, origin.file, rows - deleted);
             } else if rows > 0 {
                 self.is_announced = true;
                 self.file.check_size(group)?;
