@@ -5,12 +5,16 @@ import os
 from pathlib import Path
 from typing import Any
 
+import eventrail as package
 import pytest
 from support import ENVIRONMENTS, PIPELINES, PROJECT, SHOP, Tables, command, eventrail, results_in
 
 MOBILE = PIPELINES / "mobile.yaml"
 ZONES = {"east": "Asia/Tokyo", "west": "-03:30", "by_hand": "Asia/Tokyo"}
-RUNS = {
+# The 2nd comes late, and the 1st comes twice.
+NIGHTS = [{"01": "01", "03": "03"}, {"04": "04", "02": "02"}, {"05": "05", "01-again": "01"}]
+DAYS = PROJECT / "fixtures/pipelines/mobile"
+RUNS: dict[str, Any] = {
     "shop": {"dag": "shop", "date": "2025-03-01"},
     "second day": {"dag": "mobile_retention", "date": "2025-03-02"},
     "first day": {"dag": "mobile_retention", "date": "2025-03-01"},
@@ -21,14 +25,18 @@ RUNS = {
     "west": {"dag": "west", "date": "2025-03-02T03:29"},
     "by hand": {"dag": "by_hand", "after": "2025-03-02T15:00"},
 }
+for night, files in enumerate(NIGHTS):
+    delivered = {f"logs/{name}.csv": f"{DAYS}/2025-03-{day}.csv" for name, day in files.items()}
+    RUNS[f"night {night}"] = {"dag": "nightly", "date": f"2025-03-0{night + 4}", "delivered": delivered}
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory: pytest.TempPathFactory) -> Path:
+def home(tmp_path_factory: pytest.TempPathFactory, bucket: dict[str, str]) -> Path:
     """Airflow is slow to start, so it does all the runs at once."""
     home = tmp_path_factory.mktemp("airflow")
     (home / "dags").mkdir()
     (home / "dags" / "mobile.py").symlink_to(PIPELINES / "airflow" / "mobile_retention.py")
+    (home / "dags" / "nightly.py").symlink_to(PIPELINES / "airflow" / "nightly.py")
     (home / "dags" / "others.py").write_text(
         "from eventrail.airflow import pipeline_dag\n"
         f"shop = pipeline_dag('{SHOP}', '{home}/shop', dag_id='shop')\n"
@@ -57,6 +65,9 @@ def home(tmp_path_factory: pytest.TempPathFactory) -> Path:
         "AIRFLOW__CORE__DAGS_FOLDER": home / "dags",
         "AIRFLOW__CORE__LOAD_EXAMPLES": False,
         "EVENTRAIL_OUTPUT": home / "mobile",
+        "EVENTRAIL_BUCKET": "s3://app",
+        "EVENTRAIL_STORE": home / "store",
+        **bucket,
     }
     command(programs / "airflow", "db", "migrate", env=env)
     script = Path(__file__).with_name("airflow_runs.py")
@@ -85,6 +96,18 @@ def test_days_in_any_order_equal_one_run_and_a_failure_leaves_them(home: Path, t
     assert [run_of(home, name)["state"] for name in RUNS if "day" in name] == ["success", "success", "failed"]
     assert "2025-03-09.csv" in (home / "log").read_text()
     assert results_in(home / "mobile") == mobile_results(tmp_path, "2025-03-0[12]") != {}
+
+
+def test_nights_from_a_bucket_equal_one_full_run(
+    home: Path, bucket: dict[str, str], tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    assert [run_of(home, name)["state"] for name in RUNS if "night" in name] == ["success"] * len(NIGHTS)
+    eventrail("run", PIPELINES / "nightly.yaml", "-o", tmp_path, "--set", "state=")
+    for name, value in bucket.items():
+        monkeypatch.setenv(name, value)
+    results = {name: package.Results(f"s3://app/eventrail/results/{name}") for name in ["opening", "daily"]}
+    nightly = {f"{name}/{table}": rows.to_pylist() for name in results for table, rows in results[name].items()}
+    assert nightly == results_in(tmp_path) and nightly["opening/funnel"] and nightly["daily/cells"]
 
 
 def test_a_backfill_is_one_run(home: Path, tmp_path: Path) -> None:
