@@ -12,8 +12,12 @@ shown=$("$TARGET_DIR/demo/debug/eventrail" show "$out/results/revenue" --table s
 test "$paid" -gt 0
 test "$shown" = "$paid"
 
-# The last commit installs from its address alone. It is built as the demo was, so little is left to compile.
-repository=file://$PWD
+# These files install from a Git address alone. They are built as the demo was, so little is left to compile.
+# The repository is a new one, since the checkout may be shallow or hold changes.
+repository=file://$WORK/repository
+git init --quiet --bare "$WORK/repository"
+git --git-dir "$WORK/repository" --work-tree . add --all
+git --git-dir "$WORK/repository" --work-tree . -c user.name=CI -c user.email=ci@localhost commit --quiet --message Files
 mkdir "$WORK/install"
 cd "$WORK/install"
 CARGO_BUILD_BUILD_DIR=$TARGET_DIR cargo install --locked --git "$repository" eventrail \
