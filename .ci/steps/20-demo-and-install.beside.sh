@@ -29,7 +29,10 @@ lacks() {
     if cargo/bin/trend "${@:2}" 2> said; then return 1; fi
     grep -F "\`$1\`" said || { cat said; return 1; }
 }
-touch events.db
+mkdir -p table/_delta_log
+touch events.db table/part-0.parquet table/_delta_log/00000000000000000000.json
+AWS_ENDPOINT_URL=http://127.0.0.1:1 lacks cloud s3://bucket/events
+lacks delta table
 lacks databases sqlite:events.db --from-table events
 
 # pip gets as far as the build, which the wheel's check has made.
