@@ -44,7 +44,7 @@ fn url_of(table: &Path) -> KernelResult<Url> {
         return Url::from_directory_path(table.canonicalize()?).map_err(no_url);
     }
     let text = table.to_string_lossy();
-    let mut parts = text.split('/').filter(|part| !part.is_empty());
+    let mut parts = text.split(std::path::is_separator).filter(|part| !part.is_empty());
     let mut url = Url::parse(&format!("{}/", parts.by_ref().take(2).collect::<Vec<_>>().join("//")))?;
     url.path_segments_mut().map_err(no_url)?.pop_if_empty().extend(parts).push("");
     Ok(url)

@@ -178,7 +178,7 @@ impl Listing {
 
 /// A hidden name counts only where the pattern spells out its start.
 fn shows(pattern: &str) -> impl Fn(&Path) -> bool + use<> {
-    let hidden = pattern.split('/').filter(|part| is_hidden(part));
+    let hidden = pattern.split(std::path::is_separator).filter(|part| is_hidden(part));
     let spelt: Vec<glob::Pattern> = hidden.filter_map(|part| glob::Pattern::new(part).ok()).collect();
     move |path: &Path| {
         let mut names = path.iter().map(|name| name.to_string_lossy());

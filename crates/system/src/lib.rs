@@ -11,7 +11,7 @@ mod this;
 use std::ffi::c_int;
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -144,6 +144,12 @@ pub fn find_root(text: &str) -> Option<usize> {
     let separator = text.find(std::path::is_separator)?;
     let has_drive = matches!(text.as_bytes()[..separator], [.., letter, b':'] if letter.is_ascii_alphabetic());
     Some(if cfg!(windows) && has_drive { separator - 2 } else { separator })
+}
+
+/// Where command-line tools keep a user's settings.
+pub fn settings_folder() -> Option<PathBuf> {
+    let named = |variable| std::env::var_os(variable).map(PathBuf::from);
+    if cfg!(windows) { named("APPDATA") } else { Some(named("HOME")?.join(".config")) }
 }
 
 /// Ctrl-C, and the system's other request to stop: SIGTERM, or Ctrl-Break.

@@ -68,7 +68,7 @@ fn s3(may_use_role: bool) -> AmazonS3Builder {
 }
 
 fn google(may_use_role: bool) -> GoogleCloudStorageBuilder {
-    const GCLOUD_LOGIN: &str = ".config/gcloud/application_default_credentials.json";
+    const GCLOUD_LOGIN: &str = "gcloud/application_default_credentials.json";
     let builder = GoogleCloudStorageBuilder::from_env();
     let logins = [
         GoogleKey::ServiceAccount,
@@ -77,7 +77,7 @@ fn google(may_use_role: bool) -> GoogleCloudStorageBuilder {
         GoogleKey::BearerToken,
     ];
     let has_login = logins.iter().any(|key| builder.get_config_value(key).is_some())
-        || env::var_os("HOME").is_some_and(|home| std::path::Path::new(&home).join(GCLOUD_LOGIN).exists());
+        || eventrail_system::settings_folder().is_some_and(|folder| folder.join(GCLOUD_LOGIN).exists());
     let is_plain = is_plain(builder.get_config_value(&GoogleKey::BaseUrl));
     let builder = builder
         .with_config(GoogleKey::Client(ClientConfigKey::AllowHttp), is_plain)
