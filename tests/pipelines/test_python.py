@@ -146,7 +146,7 @@ def test_the_schema_takes_the_examples_and_refuses_slips() -> None:
     schema = jsonschema.Draft202012Validator(json.loads((PIPELINES / "pipeline.schema.json").read_text()))
     schema.check_schema(schema.schema)
     examples = [yaml.safe_load(path.read_text()) for path in PIPELINES.glob("*.yaml")]
-    assert [list(schema.iter_errors(example)) for example in examples] == [[]] * 4
+    assert [list(schema.iter_errors(example)) for example in examples] == [[]] * 5
     for funnel in [{"steps": ["a"]}, {"ties": "latter"}, {"optional": "x"}, {"aggregate": {"depth": 1}}]:
         assert not schema.is_valid({"sources": "e.csv", "funnels": {"f": funnel}})
 
