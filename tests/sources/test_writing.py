@@ -59,6 +59,20 @@ def test_other_peoples_objects_are_left_alone(site: Site) -> None:
     assert site.objects("out/notes") == {"out/notes/log.csv": log("c")}
 
 
+def test_what_needs_a_disk_says_so(site: Site) -> None:
+    events = site.put("log.csv", log("a"))
+    for words in [["demo"], ["erase", "--user=a"], ["run"], ["retention", events, "--state"]]:
+        assert "disk" in site.fails(*words, f"{site.url}/folder", status=2)
+    assert list(site.objects("")) == ["log.csv"] and not list(site.folder.iterdir())
+
+
+def test_sketches_are_read_where_they_were_written(site: Site) -> None:
+    events = [site.put("1.csv", log("abc")), site.put("2.csv", log("ab", day=2))]
+    for folder in ["sketched", f"{site.url}/sketched"]:
+        site.run("retention", *events, "--approx", "-o", folder)
+    assert site.rows("retention", f"{site.url}/sketched") == site.rows("retention", "sketched") != []
+
+
 def failing_from(count: int) -> Rule:
     """As if the run were killed: after so many writes, no other takes place."""
     writes = iter(range(1000))

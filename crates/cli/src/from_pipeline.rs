@@ -103,6 +103,7 @@ impl PipelineArgs {
     /// The explorer's input, and the file that keeps its questions. With an INPUT, that need not be there yet.
     pub fn explored(&self, flags: Input) -> Result<(Input, Option<QuestionFile>)> {
         let Some(path) = self.pipeline.clone() else { return Ok((flags, None)) };
+        eventrail_place::require_disk(&path, "--pipeline")?;
         if !flags.sources[0].paths.is_empty() && path.symlink_metadata().is_err() {
             return Ok((flags, Some(QuestionFile { path, pipeline: None })));
         }

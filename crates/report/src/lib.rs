@@ -33,7 +33,7 @@ pub fn write(folders: &[PathBuf], file: &Path) -> Result<()> {
     }
     let summaries = folders.iter().map(|folder| read_summary(folder)).collect::<Result<_>>()?;
     destination::check(file, folders)?;
-    Ok(eventrail_store::replace_file(file, report_page(summaries, Map::new()).as_bytes())?)
+    Ok(eventrail_store::replace_file_or_object(file, report_page(summaries, Map::new()).as_bytes())?)
 }
 
 /// A report's text. The page may make no request, and does not say where its author keeps their files.

@@ -71,11 +71,13 @@ fn lock(path: &Path, target: &Path) -> Result<File, Fault> {
     }
 }
 
-/// Writes a single file, such as a report, so that it appears whole or not at all.
+/// As [`replace_file`], for a caller whose checks on what is there hold in a bucket too.
+pub fn replace_file_or_object(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
+    if is_remote(path) { bucket::put(path, bytes, Replacing::Anything).map(drop) } else { replace_file(path, bytes) }
+}
+
+/// Writes a single file on a disk, so that it appears whole or not at all.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
-    if is_remote(path) {
-        return bucket::put(path, bytes, Replacing::Anything).map(drop);
-    }
     if path.exists() && !path.is_file() {
         let fault = Fault::usage(format!("cannot write {}", path.display()));
         return Err(fault.cause("it is a folder, a pipe or a device").help("name a file"));

@@ -21,7 +21,7 @@ mod stored_table;
 mod table;
 mod upload;
 
-pub use claim::replace_file;
+pub use claim::{replace_file, replace_file_or_object};
 pub use folder::Folder;
 pub use open_file::{hashes, text_in_runs, varied_text};
 pub use ordered::OrderedRows;

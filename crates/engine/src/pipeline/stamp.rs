@@ -11,7 +11,7 @@ use eventrail_core::{Fault, Input};
 use eventrail_place::{bucket, is_bucket, real};
 use eventrail_schema::hash::checksum;
 use eventrail_source::list_tagged;
-use eventrail_store::{Folder, disk, replace_file};
+use eventrail_store::{Folder, disk, replace_file_or_object};
 use serde_json::{Value, json};
 
 use crate::pipeline::file::Pipeline;
@@ -122,6 +122,6 @@ impl Stamps<'_> {
     }
 
     pub fn record(&self, task: usize) -> Result<(), Fault> {
-        replace_file(&self.folder(task).join("run"), self.stamp(task).unwrap_or_default().as_bytes())
+        replace_file_or_object(&self.folder(task).join("run"), self.stamp(task).unwrap_or_default().as_bytes())
     }
 }

@@ -24,6 +24,10 @@ impl Pipeline {
     /// Reads a file, with these values for its variables.
     pub fn load(file: impl AsRef<Path>, set: &[(String, String)]) -> Result<Self, Fault> {
         let (file, mut text) = (file.as_ref(), String::new());
+        if eventrail_place::is_remote(file) {
+            let fault = Fault::usage(format!("cannot read the pipeline file {}", file.display()));
+            return Err(fault.help("copy it to a disk; its sources and its output may stay where they are"));
+        }
         let read = File::open(file).and_then(|opened| opened.take(MOST_BYTES + 1).read_to_string(&mut text));
         let unreadable = Fault::data(format!("cannot read the pipeline file {}", file.display()));
         match read {
