@@ -1,6 +1,8 @@
 //! The values within a property, each under the dotted path that reads it.
 
-use eventrail_core::json::{Json, Scanner};
+use std::borrow::Cow;
+
+use eventrail_source::KeyReader;
 
 const DEEPEST: usize = 6;
 
@@ -11,30 +13,20 @@ pub fn each_leaf(path: &mut String, text: &str, visit: &mut impl FnMut(&str, &st
 }
 
 fn walk(path: &mut String, text: &str, depth: usize, visit: &mut impl FnMut(&str, &str)) {
-    let Some(members) = members(text).filter(|_| depth < DEEPEST) else { return visit(path, text) };
-    let length = path.len();
-    for (key, value) in members.into_iter().filter_map(|(key, value)| key.text().zip(value.text())) {
-        path.extend([".", &*key]);
-        walk(path, &value, depth + 1, visit);
-        path.truncate(length);
+    let (length, mut is_leaf) = (path.len(), !matches!(text, "{}" | "[]"));
+    if depth < DEEPEST && text.trim_ascii_start().starts_with(['{', '[']) {
+        let enter = |key: &str, value: Option<Cow<'_, str>>, _| {
+            is_leaf = false;
+            path.extend([".", key]);
+            value.iter().for_each(|value| walk(path, value, depth + 1, visit));
+            path.truncate(length);
+            None
+        };
+        KeyReader::default().read(text, enter, |()| ());
     }
-}
-
-fn members(text: &str) -> Option<Vec<(Json<'_>, Json<'_>)>> {
-    let (json, mut members) = (Json::container(text), Vec::new());
-    if json.is_object() {
-        return Scanner::new(text).object(|key, value| members.push((key, value))).ok().map(|()| members);
+    if is_leaf {
+        visit(path, text);
     }
-    json.is_list().then(|| json.elements().ok()?.into_iter().map(pair).collect())?
-}
-
-/// The key and the value of an item of a list that reads as a map. A vendor's value may be an object of one for each type.
-fn pair(item: Json<'_>) -> Option<(Json<'_>, Json<'_>)> {
-    let members = item.members().ok()?;
-    let member = |name: &str| members.iter().find(|(key, _)| key == name).map(|(_, value)| *value);
-    let (key, value) = (member("key")?, member("value")?);
-    let Ok(typed) = value.members() else { return Some((key, value)) };
-    Some((key, typed.into_iter().map(|(_, it)| it).find(|it| !it.is_null()).unwrap_or(Json::NULL)))
 }
 
 #[cfg(test)]
@@ -48,7 +40,9 @@ mod tests {
                 r#"{"category":"mobile","web":{"browser":"Safari"},"model":null}"#,
                 "p.category=mobile p.web.browser=Safari",
             ),
-            (r#"[{"key":"a","value":{"int":null,"text":"Home"}},{"key":"b","value":{"int":null}}]"#, "p.a=Home"),
+            (r#"[{"key":"a","value":{"int_value":null,"string_value":"Home"}}]"#, "p.a=Home"),
+            (r#"[{"key":"a","value":{"text":"Home"}},{"key":"b","value":{"int_value":null}}]"#, "p.a.text=Home"),
+            ("{}", ""),
             (r#"["a","b"]"#, r#"p=["a","b"]"#),
             ("{not json", "p={not json"),
         ];
