@@ -33,7 +33,7 @@ pub use limits::{AggregatorOptions, Limits};
 pub use meter::{Measure, Meter, MeterNotes};
 pub use metric::{Metric, MetricKind};
 pub use outcome::{Destination, Narrow, Outcome};
-pub use replay::{Records, SEEN};
+pub use replay::{Records, SEEN, records_of};
 pub use rounds::{RoundEnded, Rounds, Whole};
 pub use runner::{analyse, analyse_one};
 pub use shards::Shards;

@@ -1,19 +1,29 @@
-//! Reads a table of records from every shard at hand, on all threads.
+//! Tables of records: how a batch is made, and how one is read from every shard at hand.
 
 use anyhow::{Context, Result};
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::compute::{SortColumn, concat_batches, filter_record_batch, lexsort_to_indices, take_record_batch};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field, Schema};
 use eventrail_core::Run;
 use eventrail_core::arrays::column_as;
 use eventrail_schema::events::USER_ID;
-use eventrail_store::{Columns, Folder, StoredFile};
+use eventrail_store::{Columns, Folder, StoredFile, varied_text};
 use hashbrown::HashMap;
 use twox_hash::XxHash3_128;
 
 /// In a table of records: false for a user who has no event in that shard, and is there only from a table of users.
 /// Shards may share that table, so such a record counts only if no shard has the user's events, and then once.
 pub const SEEN: &str = "_own_seen";
+
+/// A batch of records from its columns.
+pub fn records_of(columns: impl IntoIterator<Item = (String, ArrayRef)>) -> Result<RecordBatch> {
+    let field = |(name, array): (String, ArrayRef)| match name.as_str() {
+        USER_ID => (varied_text(USER_ID), array),
+        _ => (Field::new(name, array.data_type().clone(), true), array),
+    };
+    let (fields, arrays): (Vec<_>, _) = columns.into_iter().map(field).unzip();
+    Ok(RecordBatch::try_new(Schema::new(fields).into(), arrays)?)
+}
 
 /// Which records are read.
 #[derive(Clone, Copy, Debug, Default)]

@@ -10,7 +10,7 @@ use eventrail_core::amount::{self, Amount};
 use eventrail_core::arrays::{amount_array, time_array};
 use eventrail_scan::Timeline;
 use eventrail_schema::events::{SESSION, USER_ID};
-use eventrail_stage::{Grouper, MetricKind};
+use eventrail_stage::{Grouper, MetricKind, records_of};
 use eventrail_store::{Output, Part};
 
 use crate::fold::Passes;
@@ -62,8 +62,7 @@ impl Heads {
         let Self { mut users, groups, starts } = std::mem::take(self);
         let groups = names.iter().map(|column| column.name.clone()).zip(grouper.arrays(names, &groups)?);
         let user = (USER_ID.into(), ArrayBuilder::finish(&mut users));
-        let columns = [user].into_iter().chain(groups).chain(period_array(passes, starts)).chain(rest);
-        Ok(RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true)))?)
+        records_of([user].into_iter().chain(groups).chain(period_array(passes, starts)).chain(rest))
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, Int64Builder, ListBuilder, RecordBatch, StringBuilder};
 use eventrail_core::arrays::{free_name, time_array};
 use eventrail_schema::events::{EVENT, TIME};
-use eventrail_stage::{Grouper, SEEN};
+use eventrail_stage::{Grouper, SEEN, records_of};
 
 use super::*;
 
@@ -34,7 +34,7 @@ fn batch_with(mut own: Columns, theirs: Columns) -> Result<RecordBatch> {
         let name = free_name(&name, |name| own.iter().any(|(taken, _)| taken == name));
         own.push((name, array));
     }
-    Ok(RecordBatch::try_from_iter_with_nullable(own.into_iter().map(|(name, array)| (name, array, true)))?)
+    records_of(own)
 }
 
 /// A table of our own columns and then those of the rows' groups.

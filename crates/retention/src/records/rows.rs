@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow::array::{ArrayRef, BooleanBuilder, RecordBatch, StringBuilder};
-use arrow::datatypes::{Field, Schema};
 use eventrail_core::GroupColumn;
 use eventrail_schema::events::{USER_ID, is_helper};
-use eventrail_stage::{Grouper, SEEN};
-use eventrail_store::{Output, Part, varied_text};
+use eventrail_stage::{Grouper, SEEN, records_of};
+use eventrail_store::{Output, Part};
 
 use crate::layout::Layout;
 
@@ -77,17 +76,14 @@ impl<Own: Rows> Writer<Own> {
     }
 
     fn take(&mut self, grouper: &Grouper<'_>) -> Result<RecordBatch> {
-        let (mut fields, mut arrays) = (vec![varied_text(USER_ID)], vec![Arc::new(self.users.finish()) as ArrayRef]);
-        fields.extend(self.columns.iter().map(GroupColumn::field));
-        arrays.extend(grouper.arrays(&self.columns, &self.groups)?);
+        let user = (USER_ID.to_owned(), Arc::new(self.users.finish()) as ArrayRef);
+        let groups = self.columns.iter().map(|it| it.name.clone()).zip(grouper.arrays(&self.columns, &self.groups)?);
         let seen = self.seen.as_mut().map(|seen| (SEEN.to_owned(), Arc::new(seen.finish()) as ArrayRef));
-        for (name, array) in self.own.names().into_iter().zip(self.own.take()).chain(seen) {
-            fields.push(Field::new(name, array.data_type().clone(), true));
-            arrays.push(array);
-        }
         self.groups.clear();
         self.items = 0;
-        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
+        records_of(
+            [user].into_iter().chain(groups).chain(self.own.names().into_iter().zip(self.own.take())).chain(seen),
+        )
     }
 
     /// To be called between users, as a file may end here.
