@@ -32,6 +32,13 @@ pub fn count(number: impl Into<i128>) -> String {
     text
 }
 
+/// Such as `-1,234.50`.
+pub fn decimal(number: f64, places: usize) -> String {
+    let text = format!("{:.places$}", number.abs());
+    let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
+    format!("{}{}{fraction}", if number < 0.0 { "-" } else { "" }, whole.parse::<i128>().map_or(whole.into(), count))
+}
+
 /// Such as `1 user` or `2 users`.
 pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
@@ -81,6 +88,7 @@ mod tests {
             [0, 999, 1_000, -123, -123_456, 1_234_567].map(count),
             ["0", "999", "1,000", "-123", "-123,456", "1,234,567"]
         );
+        assert_eq!([decimal(-1234.5, 2), decimal(1234.0, 0)], ["-1,234.50", "1,234"]);
         let rates = [None, Some(0.0), Some(0.0001), Some(0.1234), Some(0.9999), Some(1.0)];
         assert_eq!(rates.map(percent), ["-", "0.0%", "<0.1%", "12.3%", ">99.9%", "100.0%"]);
         assert_eq!([0.0, 0.0001, 0.375, 1.0].map(|share| bar(share, 4)), ["", "▏", "█▌", "████"]);

@@ -2,10 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use eventrail_core::{Fault, Run};
+use eventrail_core::{Fault, Run, lock};
 
 #[derive(Default)]
 pub(crate) struct Lane {
@@ -30,8 +30,7 @@ impl Lane {
         let mut run = resources.clone();
         run.cancel = Arc::default();
         let _own = CancelOnDrop(run.cancel.clone());
-        let earlier =
-            std::mem::replace(&mut *self.latest.lock().unwrap_or_else(PoisonError::into_inner), run.cancel.clone());
+        let earlier = std::mem::replace(&mut *lock(&self.latest), run.cancel.clone());
         earlier.store(true, Ordering::Relaxed);
         let work = move || {
             run.check()?;

@@ -5,7 +5,7 @@ use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::{Float64Type, Int64Type};
 use eventrail_core::cell::shown;
 use eventrail_core::grid::{Align, Grid};
-use eventrail_core::words::{bar, count, percent};
+use eventrail_core::words::{bar, count, decimal, percent};
 use eventrail_stage::Outcome;
 
 use crate::layout::Layout;
@@ -51,9 +51,7 @@ fn points(difference: f64) -> String {
 }
 
 fn amount(amount: f64) -> String {
-    let text = format!("{:.2}", amount.abs());
-    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-    format!("{}{}.{fraction}", if amount < 0.0 { "-" } else { "" }, whole.parse::<i128>().map_or(whole.into(), count))
+    decimal(amount, 2)
 }
 
 fn signed_amount(difference: f64) -> String {

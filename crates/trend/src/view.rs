@@ -6,7 +6,7 @@ use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use eventrail_core::arrays::column_as;
 use eventrail_core::cell::shown;
 use eventrail_core::grid::{Align, Grid};
-use eventrail_core::words::{bar, count};
+use eventrail_core::words::{bar, count, decimal};
 use eventrail_stage::{IS_OTHER, Outcome};
 
 use crate::options::TrendOptions;
@@ -25,12 +25,7 @@ fn numbers(column: &ArrayRef) -> Vec<String> {
         largest if largest >= 10.0 => 2,
         largest => (3.0 - largest.log10().floor()).clamp(4.0, 12.0) as usize,
     };
-    let spelt = |real: f64| {
-        let text = format!("{:.places$}", real.abs());
-        let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
-        format!("{}{}{fraction}", if real < 0.0 { "-" } else { "" }, whole.parse::<i128>().map_or(whole.into(), count))
-    };
-    reals.iter().map(|real| or_dash(real.map(spelt))).collect()
+    reals.iter().map(|real| or_dash(real.map(|real| decimal(real, places)))).collect()
 }
 
 pub fn bars(outcome: &Outcome) -> Result<Option<String>> {

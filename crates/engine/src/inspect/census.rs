@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
-use eventrail_core::Calendar;
+use eventrail_core::{Calendar, lock};
 use eventrail_scan::{Facts, Timeline, Visitor};
 use hashbrown::HashMap;
 
@@ -195,7 +195,7 @@ impl Visitor for Counter<'_> {
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        self.all.lock().unwrap_or_else(PoisonError::into_inner).merge(self.own);
+        lock(self.all).merge(self.own);
         Ok(())
     }
 }

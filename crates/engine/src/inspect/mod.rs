@@ -9,11 +9,11 @@ mod tables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use arrow::datatypes::DataType;
-use eventrail_core::{Field, Input, Remark, Run, Zone};
+use eventrail_core::{Field, Input, Remark, Run, Zone, lock};
 use eventrail_scan::{Extras, Facts, Needs, Scan};
 use eventrail_schema::Receipt;
 pub use eventrail_source::{Glimpse, survey};
@@ -70,7 +70,7 @@ pub fn inspect(run: &Run, input: &Input) -> Result<Inspection> {
     let facts = scan.facts(0);
     let all = Mutex::new(Census::new(facts));
     let receipt = scan.visit(run, |_| Ok(Box::new(Counter::new(facts, &all))))?.remove(0);
-    let census = all.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let census = std::mem::take(&mut *lock(&all));
     let likely = |kind, flag: &str, is_given: bool| {
         let is_found =
             |remark: &Remark| matches!(remark.fields.get("flags"), Some(Field::Text(flags)) if flags.contains(flag));
