@@ -82,3 +82,19 @@ fn an_empty_answer_blames_the_filter_that_emptied_it() {
     sandbox.write("log.csv", "user,time,event\nann,2025-01-01,view\n");
     sandbox.run("trend log.csv --where \"event = 'buy'\"").fails(0, &["The filters left no events"]);
 }
+
+#[test]
+fn a_pipelines_output_is_reported_whole_and_other_commands_name_the_outputs_in_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("events.csv", "user,time,event\nann,2025-01-01,view\n");
+    sandbox.write("p.yaml", "sources: events.csv\nfunnels:\n  first: {step: view}\ntrends:\n  second: {}\n");
+    sandbox.run("eventrail run p.yaml -o out").ok();
+    for command in ["show out", "show out --table sessions", "explain out ann"] {
+        let words = ["folder of outputs", "out/analyses/first", "out/results/second", "out/sessions"];
+        sandbox.run(&format!("eventrail {command}")).fails(2, &words);
+    }
+    for folder in ["out", "out/results"] {
+        sandbox.run(&format!("eventrail report {folder} -o page.html")).ok();
+        assert!(sandbox.read("page.html") == sandbox.read("out/report.html"));
+    }
+}

@@ -19,6 +19,7 @@ pub fn explain_question(run: &Run, input: &Input, question: &Question, user: &st
 /// Why the user who has this id was counted as they were in a folder. Its input must still be there, unchanged.
 pub fn explain(run: &Run, folder: &Path, user: &str) -> Result<Explained> {
     let opened = Folder::open(folder)?;
+    opened.check_is_one_output()?;
     let refusal = |cause: String| {
         Fault::usage(format!("cannot explain {}", folder.display()))
             .cause(cause)

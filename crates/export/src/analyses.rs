@@ -1,7 +1,7 @@
 //! Which analyses and tables the folders of an export hold.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use arrow::array::timezone::Tz;
@@ -34,7 +34,7 @@ pub(crate) struct Analysis {
 
 pub(crate) fn analyses(paths: &[PathBuf], options: &ExportOptions) -> Result<Vec<Analysis>> {
     let (mut analyses, mut owners, mut available) = (Vec::new(), HashMap::new(), Vec::new());
-    let paths = paths.iter().map(|path| folders_in(path)).collect::<Result<Vec<_>>>()?.concat();
+    let paths = paths.iter().map(|path| Folder::results_in(path)).collect::<Result<Vec<_>>>()?.concat();
     for path in &paths {
         let folder = Folder::open(path)?;
         let name = options.name.clone().map_or_else(|| own_name(&folder), Ok)?;
@@ -67,18 +67,6 @@ pub(crate) fn analyses(paths: &[PathBuf], options: &ExportOptions) -> Result<Vec
         return Err(Fault::usage(format!("there is no table `{missing}` to export")).help(help).into());
     }
     Ok(analyses)
-}
-
-/// A pipeline's output, or any folder of our folders, stands for the results in it.
-fn folders_in(path: &Path) -> Result<Vec<PathBuf>> {
-    if Folder::is_ours(path) {
-        return Ok(vec![path.into()]);
-    }
-    if eventrail_place::is_folder(&path.join("results")) {
-        return folders_in(&path.join("results"));
-    }
-    let inner: Vec<PathBuf> = Folder::open(path)?.table_names()?.iter().map(|name| path.join(name)).collect();
-    Ok(if inner.iter().any(|folder| Folder::is_ours(folder)) { inner } else { vec![path.into()] })
 }
 
 fn own_name(folder: &Folder) -> Result<String> {

@@ -20,6 +20,7 @@ mod stored_file;
 mod stored_table;
 mod table;
 mod upload;
+mod within;
 
 pub use claim::{replace_file, replace_file_or_object};
 pub use folder::Folder;

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use eventrail_store::Folder;
 
 use crate::args::RunArgs;
 use crate::console::Console;
@@ -14,7 +15,7 @@ use crate::console::Console;
   aggregate signup -o results/signup
   eventrail report results/signup -o report.html")]
 pub struct Args {
-    /// Folders that aggregate wrote, in the order in which the page lists them
+    /// Folders that aggregate wrote, in the order in which the page lists them; or a pipeline's output
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
     /// The page to write; only an earlier report is replaced
@@ -27,7 +28,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let console = Console::start(RunArgs { quiet: args.quiet, ..RunArgs::default() })?;
-    eventrail_report::write(&args.folders, &args.output)?;
+    let folders = args.folders.iter().map(|folder| Folder::results_in(folder)).collect::<Result<Vec<_>>>()?;
+    eventrail_report::write(&folders.concat(), &args.output)?;
     console.say(&format!("wrote {}", args.output.display()));
     Ok(())
 }

@@ -48,6 +48,7 @@ pub fn run(args: Args) -> Result<()> {
         console.say("every file matches the manifest");
     }
     if let Some(name) = &args.table {
+        folder.check_is_one_output()?;
         let mut rows = folder.table(name)?.in_order(&console.run, |batch| Ok(batch.clone()))?;
         rows.truncate(args.rows.unwrap_or(usize::MAX));
         return console.rows(args.printing, &rows);
@@ -65,6 +66,7 @@ pub fn run(args: Args) -> Result<()> {
         };
         return Err(fault.help(help).into());
     }
+    folder.check_is_one_output()?;
     if args.printing.format != Format::Table {
         let fault = Fault::usage("--format csv and json print one table");
         return Err(fault.help(format!("add --table with one of {}", names.join(", "))).into());
