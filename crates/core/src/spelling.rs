@@ -157,7 +157,7 @@ impl Spelling {
         match reader.read_text(text.trim()).or_else(|_| reader.without_flags().read_text(text.trim())) {
             Err(why) if why.spoils_column() => {
                 self.evidence()?;
-                let (cause, help) = why.cause_and_help();
+                let (cause, help) = why.cause_and_help(&text);
                 let message = format!("cannot read \"{}\" in `{}` as a time", excerpt(&text), self.name);
                 Err(Fault::data(message).cause(cause).help(help))
             }

@@ -211,11 +211,12 @@ impl<'a> Delivery<'a> {
     fn add_bad_times(&mut self, times: &Times, array: &ArrayRef, path: &FieldPath, is_essential: bool) -> Result<()> {
         let Some(texts) = times.failures.first().map(|_| to_text(array)).transpose()? else { return Ok(()) };
         for (row, why) in &times.failures {
-            let (value, (cause, help)) = (texts.text(*row).unwrap_or_default(), why.cause_and_help());
+            let value = texts.text(*row).unwrap_or_default();
             if *why == Unreadable::Sentinel {
                 self.sentinels.extend(is_essential.then(|| (*row, excerpt(value))));
                 continue;
             }
+            let (cause, help) = why.cause_and_help(value);
             let fault = self.block.unreadable(*row, value, path, "a time").cause(cause).help(help);
             self.bad.push(BadRow {
                 number: *row as u64,

@@ -1,6 +1,7 @@
 //! Columns of any type to times: microseconds since 1970 in UTC.
 
 mod epoch;
+mod layouts;
 mod written;
 
 use std::ops::RangeInclusive;
@@ -16,6 +17,7 @@ use jiff::tz::Offset;
 
 use self::epoch::Epoch;
 pub use self::epoch::UNITS;
+use self::layouts::layouts_of;
 pub use self::written::{DayOrder, Written};
 use crate::words::excerpt;
 use crate::{Column, DAY, TimeUnit, Zone};
@@ -52,17 +54,25 @@ impl Unreadable {
         matches!(self, Self::Ambiguous | Self::Contradicts(_))
     }
 
-    pub fn cause_and_help(&self) -> (String, &'static str) {
-        const NAME_IT: &str = "name the layout, for example --time-format '%d/%m/%Y %H:%M', \
-                               or set such rows aside with --skip-bad-rows";
+    pub fn cause_and_help(&self, value: &str) -> (String, String) {
+        const OR_SKIP: &str = ", or set such rows aside with --skip-bad-rows";
         const SET_ASIDE: &str = "correct it, or set such rows aside with --skip-bad-rows";
-        match self {
-            Self::Layout => ("it is not in a usual layout, such as 2025-01-31 09:30:00".into(), NAME_IT),
+        let name_it = |otherwise: &str| match layouts_of(value.trim()).join("' or '").as_str() {
+            "" => otherwise.to_owned(),
+            layouts => format!("name the layout, for example --time-format '{layouts}'"),
+        };
+        let in_general = "name the layout in the manner of --time-format '%d/%m/%Y %H:%M %z'";
+        let own: String;
+        let (cause, help) = match self {
+            Self::Layout => {
+                own = name_it(in_general) + OR_SKIP;
+                ("it is not in a usual layout, such as 2025-01-31 09:30:00".into(), own.as_str())
+            }
             Self::NoSuchDay => ("the calendar has no such day".into(), SET_ASIDE),
-            Self::Ambiguous => (
-                "day and month could be either way round, here and in every other row".into(),
-                "name the layout, for example --time-format '%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'",
-            ),
+            Self::Ambiguous => {
+                own = name_it(in_general);
+                ("day and month could be either way round, here and in every other row".into(), own.as_str())
+            }
             Self::Contradicts(other) => (
                 format!("day and month are the other way round in \"{}\", in the same column", excerpt(other)),
                 "write all dates one way, or name the right layout with --time-format",
@@ -80,8 +90,12 @@ impl Unreadable {
                 "export the log again, or save the column as whole numbers",
             ),
             Self::OutOfRange | Self::Sentinel => ("it is outside the years 2 to 9998".into(), SET_ASIDE),
-            Self::NotInFormat(why) => (format!("it does not fit --time-format: {why}"), NAME_IT),
-        }
+            Self::NotInFormat(why) => {
+                own = name_it("correct --time-format or leave it out") + OR_SKIP;
+                (format!("it does not fit --time-format: {why}"), own.as_str())
+            }
+        };
+        (cause, help.into())
     }
 }
 
