@@ -12,7 +12,7 @@ use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, text_value};
+use crate::{Fault, Remark, text_value};
 
 /// Microseconds in 24 hours.
 pub const DAY: i64 = 86_400_000_000;
@@ -190,6 +190,17 @@ impl Span {
     #[inline]
     pub fn contains(self, time: i64) -> bool {
         self.from <= time && time <= self.to
+    }
+
+    /// A warning if it lies wholly outside the data, which has no start if it is empty.
+    pub fn misses(self, start: Option<i64>, end: i64) -> Option<Remark> {
+        let start = start.filter(|&start| self.from > end || self.to < start)?;
+        let wording = match self.from > end {
+            true => "--from is after the end of the data, which runs from {start} to {end}.",
+            false => "--to is before the start of the data, which runs from {start} to {end}.",
+        };
+        let remark = Remark::warning("outside_data", wording).of_answer();
+        Some(remark.text("start", format_time(start)).text("end", format_time(end)))
     }
 }
 

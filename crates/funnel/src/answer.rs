@@ -72,9 +72,9 @@ impl Answer<'_> {
         if shape.columns.is_empty() {
             counts.groups.number_of(&Group::new())?;
         }
-        if let Some((period, (start, end))) = options.per.zip(start.zip(manifest.stream.end())) {
-            let (calendar, span) =
-                (&mut Calendar::new(&zone, period, Weekday::Monday), Span::new(options.from, options.to, &zone)?);
+        let (span, end) = (Span::new(options.from, options.to, &zone)?, manifest.stream.end());
+        if let Some((period, (start, end))) = options.per.zip(start.zip(end)) {
+            let calendar = &mut Calendar::new(&zone, period, Weekday::Monday);
             shape.fill(&mut counts.groups, &periods_to_list(calendar, span, start, end))?;
         }
         counts.groups.check()?;
@@ -83,6 +83,7 @@ impl Answer<'_> {
         let headline = Headline::new(layout, counts, &counts.groups.in_order(&columns), known);
 
         let receipt = &mut manifest.receipt;
+        receipt.remark(end.and_then(|end| span.misses(start, end)));
         receipt.remark(seen.metrics.remarks(&options.metric)?);
         receipt.remark(if headline.has_withheld { Some(Exposure::remark()) } else { remarks::unbounded(rules) });
         receipt.remark(remarks::of_counts(rules, layout, &sizes.sizes, seen.doubts, known));

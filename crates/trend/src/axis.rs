@@ -33,7 +33,7 @@ pub struct Place {
 pub struct Axis {
     pub zone: Zone,
     pub periods: Periods,
-    span: Span,
+    pub span: Span,
     /// The data's first time, and that through which it is complete.
     start: Option<i64>,
     pub end: Option<i64>,

@@ -58,6 +58,7 @@ pub fn finish(
 ) -> Result<RecordBatch> {
     let (question, mut totals) = (passes.question, passes.totals.take().unwrap_or_default());
     manifest.receipt.remark(values.remarks(&question.options.metric)?);
+    manifest.receipt.remark(passes.axis.end.and_then(|end| passes.axis.span.misses(start, end)));
     manifest.receipt.remark(passes.axis.lacks_earlier());
     manifest.facts = keys(&TrendFacts { groups: passes.shape.columns.clone(), start, kinds, values });
     if passes.shape.by == 0 && passes.axis.end.is_some() {

@@ -47,6 +47,7 @@ pub struct Counts<'a> {
     order: Vec<u32>,
     /// Whether the records said when each user entered.
     knows_entries: bool,
+    outside: Option<Remark>,
 }
 
 impl<'a> Counts<'a> {
@@ -61,17 +62,16 @@ impl<'a> Counts<'a> {
             // With no groups there is a row even for no users.
             tallies.groups.number_of(&Group::new())?;
         }
+        let span = Span::new(options.from, options.to, extent.zone)?;
         if let Some((period, start)) = options.per.zip(extent.start) {
-            let (span, mut calendar) = (
-                Span::new(options.from, options.to, extent.zone)?,
-                Calendar::new(extent.zone, period, Weekday::Monday),
-            );
+            let mut calendar = Calendar::new(extent.zone, period, Weekday::Monday);
             layout.shape.fill(&mut tallies.groups, &periods_to_list(&mut calendar, span, start, extent.end))?;
         }
         tallies.groups.check()?;
         tallies.fill();
         let columns = layout.shape.counted_columns(&tallies.groups);
-        Ok(Self { layout, order: tallies.groups.in_order(&columns), columns, tallies, knows_entries })
+        let outside = span.misses(extent.start, extent.end);
+        Ok(Self { layout, order: tallies.groups.in_order(&columns), columns, tallies, knows_entries, outside })
     }
 
     pub fn groups(&self) -> &Groups {
@@ -207,6 +207,6 @@ impl<'a> Counts<'a> {
             }
             _ => None,
         };
-        shape.lacks_baseline(self.groups().all().iter()).into_iter().chain(doubt)
+        shape.lacks_baseline(self.groups().all().iter()).into_iter().chain(doubt).chain(self.outside.clone())
     }
 }

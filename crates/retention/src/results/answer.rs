@@ -64,6 +64,7 @@ fn remarks_on_cells(columns: &CellColumns<'_>, cohorts: &[Cohort]) -> Vec<Remark
     let can_rise = "An unbounded cell can still rise after it is complete, when a user comes back later. \
                     --horizon N makes it final.";
     let remarks = [
+        span.misses(coverage.start, coverage.end),
         (is_first_seen && coverage.start.is_some_and(|start| span.contains(start)))
             .then(|| Remark::warning("old_users", old_users)),
         (options.is_unbounded() && options.horizon.is_none()).then(|| Remark::warning("unbounded_cells", can_rise)),
