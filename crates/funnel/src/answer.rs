@@ -90,6 +90,7 @@ impl Answer<'_> {
         receipt.remark(
             shape.lacks_baseline(counts.iter().filter(|(_, it)| !it.tallies.is_empty()).map(|(group, _)| group)),
         );
+        receipt.remark(remarks::of_maturity(rules, layout, counts).filter(|_| known.maturity));
         let Layout { labels, optional, first_step, .. } = layout;
         manifest.facts =
             keys(&Facts { labels, optional, first_step: *first_step, groups: &shape.columns, start, seen: &seen });

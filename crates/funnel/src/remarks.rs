@@ -2,6 +2,7 @@
 
 use eventrail_core::{Group, Remark};
 
+use crate::counts::Counts;
 use crate::doubts::Doubts;
 use crate::headline::Known;
 use crate::layout::Layout;
@@ -20,6 +21,15 @@ pub fn unbounded(rules: &Rules) -> Option<Remark> {
         "{flag} has no window, so those who entered earlier have had longer to finish: add --within or --scope session."
     );
     Some(Remark::warning("no_window", &wording).of_answer())
+}
+
+/// Where a group's rates are not its counts divided.
+pub fn of_maturity(rules: &Rules, layout: &Layout, counts: &Counts) -> Option<Remark> {
+    let wording = "Groups are compared by their `mature` rates, which are of first tries that have had their full time, \
+                   and not of all {units}.";
+    let differs = counts.iter().flat_map(|(_, group)| &group.tallies).any(|tally| tally.mature != tally.units);
+    (differs && !layout.shape.columns.is_empty())
+        .then(|| Remark::note("mature_rates", wording).text("units", rules.units()).of_answer())
 }
 
 fn of_order(rules: &Rules, ties: Option<Ties>, all: u64, doubts: Doubts) -> Vec<Remark> {
