@@ -8,6 +8,7 @@ use eventrail_stage::{
 };
 use serde_json::{Value, json};
 
+use crate::aggregators::Aggregators;
 use crate::options::FunnelOptions;
 use crate::records::{ATTEMPTS, FUNNEL, SEGMENTS};
 use crate::rules::Rules;
@@ -23,6 +24,7 @@ pub static ABOUT: About = About {
   segment events.csv --step checkout --step purchase --by platform --context all -o out/checkout
   segment events.csv --step checkout --step purchase --table attempts --at-step 2 --outcome dropped",
     tables: &[FUNNEL, ATTEMPTS, SEGMENTS],
+    aggregators: Aggregators::names,
     records: &[ATTEMPTS, SEGMENTS],
     listed: ATTEMPTS,
     flags_only: &["at_step", "outcome"],

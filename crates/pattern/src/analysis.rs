@@ -32,6 +32,7 @@ out rates, routes, loops, origins and where incomplete flows stopped.",
 Example:
   match events/ --pattern '(home plan){2,} .* finish' --within 1h --incomplete -o out/loops",
     tables: &[FLOW_COUNTS, FLOWS, FLOW_EVENTS, FLOW_USERS, REJECTS],
+    aggregators: crate::folds::aggregators,
     records: &[FLOW_USERS, FLOWS],
     listed: FLOW_USERS,
     flags_only: &["outcome", "show_plan"],

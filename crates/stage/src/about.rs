@@ -18,7 +18,9 @@ pub struct About {
     pub examples: &'static str,
     /// All that its stage can write, the headline first.
     pub tables: &'static [&'static str],
-    /// Those that `aggregate` reads. The first that a folder has lists the users who counted.
+    /// The further tables that `aggregate` can make.
+    pub aggregators: fn() -> Vec<&'static str>,
+    /// Those of its stage that `aggregate` reads. The first that a folder has lists the users who counted.
     pub records: &'static [&'static str],
     /// The table of the users behind a number.
     pub listed: &'static str,

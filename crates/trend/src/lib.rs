@@ -40,6 +40,7 @@ pub static ABOUT: About = About {
   trend events.csv --per week --metric revenue=sum:amount@purchase --from 2025-03-03 --previous
   trend events.csv --table users --at 2025-03-04",
     tables: &[SERIES, USERS, STRETCHES],
+    aggregators: Vec::new,
     records: &[STRETCHES],
     listed: USERS,
     flags_only: &["at", "counted_in"],

@@ -48,6 +48,15 @@ pub fn run(kind: &Kind, found: &clap::ArgMatches) -> Result<()> {
             .help(format!("add --table {}", about.listed))
             .into());
     }
+    let is_later = |table: &&str| !about.tables.contains(table) && (about.aggregators)().contains(table);
+    if let Some(table) = output.table.as_deref().filter(is_later) {
+        return Err(Fault::usage(format!(
+            "--table: `aggregate` makes the table `{table}`, and `{}` does not",
+            about.program
+        ))
+        .help(format!("put -o DIR in place of --table, and then run `aggregate DIR --table {table}`"))
+        .into());
+    }
     let narrow = analysis.narrowing(output.table.as_deref())?;
     let tables: Vec<&str> =
         about.tables.iter().copied().chain((!about.tables.contains(&REJECTS)).then_some(REJECTS)).collect();

@@ -122,13 +122,16 @@ aggregators! {
 }
 
 impl Aggregators<'_> {
+    pub fn names() -> Vec<&'static str> {
+        LISTED.iter().map(|(name, _)| *name).collect()
+    }
+
     /// The names of those that `--aggregators` asks for; by default, of all that have something to read.
     pub fn chosen(asked: &[String], has_context: bool) -> Result<Vec<&'static str>, Fault> {
         for name in asked {
             let Some(&(_, needs_context)) = LISTED.iter().find(|(listed, _)| listed == name) else {
-                let names: Vec<&str> = LISTED.iter().map(|(name, _)| *name).collect();
                 let fault = Fault::usage(format!("a funnel has no aggregator `{name}`"));
-                return Err(fault.help(format!("choose from {}", names.join(", "))));
+                return Err(fault.help(format!("choose from {}", Self::names().join(", "))));
             };
             if needs_context && !has_context {
                 let fault = Fault::usage(format!("`{name}` needs the rows between the steps, and the input has none"));

@@ -69,8 +69,12 @@ pub fn aggregate(
     tables.into_iter().map(|(name, table)| Ok((name.to_owned(), table?))).collect()
 }
 
+pub fn aggregators() -> Vec<&'static str> {
+    [&[FLOW_RATES, FLOW_SIZES][..], &List::ALL.map(List::name)].concat()
+}
+
 fn refuse_unknown(asked: &[String]) -> Result<(), Fault> {
-    let known = [&[FLOW_RATES, FLOW_SIZES][..], &List::ALL.map(List::name)].concat();
+    let known = aggregators();
     asked.iter().find(|name| !known.contains(&name.as_str())).map_or(Ok(()), |name| {
         Err(Fault::usage(format!("a pattern has no aggregator `{name}`"))
             .help(format!("choose from {}", known.join(", "))))

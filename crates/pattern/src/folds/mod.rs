@@ -7,6 +7,6 @@ mod replay;
 mod sizes;
 mod tally;
 
-pub use aggregate::aggregate;
+pub use aggregate::{aggregate, aggregators};
 pub use counts::{Counts, Extent};
 pub use tally::{Tally, arm_remarks, top_of};
