@@ -119,3 +119,12 @@ fn a_workbook_gives_the_events_of_its_csv() {
     };
     assert_eq!(events("fixtures/input/shop.xlsx"), events(SHOP));
 }
+
+#[test]
+fn a_stray_file_among_logs_is_named_with_the_way_to_leave_it_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a.csv", "user,time,event\nann,2025-01-01,view\n");
+    sandbox.write("logs/prices.csv", "plan,price\npro,5\n");
+    sandbox.run("trend logs").fails(2, &["logs/prices.csv", "name a subfolder or a glob"]);
+    assert!(!sandbox.run("trend logs/prices.csv").fails(2, &["--user COL"]).stderr.contains("glob"));
+}

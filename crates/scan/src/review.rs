@@ -51,8 +51,12 @@ pub fn no_field(field: &Field, columns: &[String]) -> Fault {
         0 => "it has none beside the user, the time and `event`".into(),
         _ => format!("its properties are {}", listed(columns())),
     };
-    let help = did_you_mean(&field.name, columns())
-        .unwrap_or("name one of those; in a condition, text goes in 'single quotes'".into());
+    // Only a name within an expression has a place.
+    let otherwise = match field.place.is_empty() {
+        true => "name one of those, or join a table of users with --attributes",
+        false => "name one of those; in a condition, text goes in 'single quotes'",
+    };
+    let help = did_you_mean(&field.name, columns()).unwrap_or(otherwise.into());
     Fault::usage(format!("the input has no property `{}`{}", field.name, field.place)).cause(all).help(help)
 }
 
@@ -82,6 +86,10 @@ pub fn unknown_events(plan: &Plan, needs: &Needs, names: &StringArray) -> Vec<Re
                 "The data has {others} beside `{event}`, which are other events: join them as a|b if they are one.",
             )
             .text("others", listed(twins)),
+            None if name.split(',').all(|part| place_of(names, part.trim()).is_some()) => Remark::warning(
+                "unknown_event",
+                "The data has no event `{event}`, but it has each part: give --step once for each step, or join events as a|b.",
+            ),
             None => match did_you_mean(name, all()) {
                 Some(near) => {
                     Remark::warning("unknown_event", "The data has no event `{event}`: {near}").text("near", near)

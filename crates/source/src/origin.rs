@@ -165,7 +165,14 @@ impl Origin {
             None if role == Role::Event => ", or give every row one name with --event-name NAME".into(),
             None => String::new(),
         };
-        Err(fault.cause(its_columns(columns)).help(format!("name it with {} COL{or_else}", self.rules.flag(role))))
+        let is_prose = ["README", ".md", ".yaml", ".yml"].iter().any(|ending| self.name.ends_with(ending));
+        let stray = match !self.rules.is_table && (self.file > 0 || is_prose) {
+            true => "; if this file is not events, name a subfolder or a glob that leaves it out",
+            false => "",
+        };
+        Err(fault
+            .cause(its_columns(columns))
+            .help(format!("name it with {} COL{or_else}{stray}", self.rules.flag(role))))
     }
 
     pub fn check_width(&self, columns: usize) -> Result<(), Fault> {
