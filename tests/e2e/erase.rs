@@ -216,3 +216,14 @@ fn folders_of_format_1_are_erased_from_too() {
     assert_eq!(column("aggregate flows", "complete"), json!([1]));
     assert_eq!(column("retention --state state", "retained"), json!([1, 1, 0, 1, 1]));
 }
+
+#[test]
+fn many_raw_files_draw_one_warning() {
+    let sandbox = Sandbox::new();
+    for day in 1..=5 {
+        sandbox.write(format!("logs/{day}.csv"), format!("user,time,event\nann,2025-01-0{day},view\n"));
+    }
+    sandbox.run("sessionize logs -o sessions").ok();
+    let ran = sandbox.run("eventrail erase sessions --user ann").fails(0, &["logs/3.csv and 2 more files beside them"]);
+    assert_eq!(ran.stderr.matches("warning:").count(), 1);
+}

@@ -39,15 +39,19 @@ pub fn run(args: Args) -> Result<()> {
     let results = erasure.folders.iter().filter(|it| it.kind == AGGREGATE && !it.is_stale);
     let results: Vec<&Path> = results.map(|it| it.folder.as_path()).collect();
     console.say(&format!("erased {}", counted(erasure.ids as u64, "id")));
+    let mut unchanged = Vec::new();
     for file in &erasure.untouched {
         match eventrail_report::sources(file, &results)?.map(|fitting| chosen(file, fitting)) {
-            None => console.warn(&format!("{} was not changed, and may still have them", file.display())),
+            None => unchanged.push(file.as_path()),
             Some(None) => stale.push(file),
             Some(Some(results)) => {
                 eventrail_report::write(&results, file)?;
                 console.say(&format!("wrote {}", file.display()));
             }
         }
+    }
+    if !unchanged.is_empty() {
+        console.warn(&format!("not changed, and may still have them: {}", by_folder(&unchanged)));
     }
     erasure.unseen.iter().for_each(|id| console.warn(&format!("no folder had the id `{}`", excerpt(id))));
     console.rows(args.printing, &table(&erasure.folders)?.into())?;
@@ -59,6 +63,19 @@ pub fn run(args: Args) -> Result<()> {
         .cause("they hold results or sketches, and what they were made from was not given")
         .help("erase again with those folders too, or make these again, or remove them")
         .into())
+}
+
+/// Files in order. No folder goes unnamed, but many files of one are counted.
+fn by_folder(files: &[&Path]) -> String {
+    const MOST_NAMED: usize = 3;
+    let of_folder = |files: &[&Path]| {
+        let named: Vec<_> = files.iter().take(MOST_NAMED).map(|file| file.to_string_lossy()).collect();
+        match files.len() - named.len() {
+            0 => named.join(", "),
+            more => format!("{} and {} beside them", named.join(", "), counted(more as u64, "more file")),
+        }
+    };
+    files.chunk_by(|a, b| a.parent() == b.parent()).map(of_folder).collect::<Vec<_>>().join("; ")
 }
 
 /// The one folder for each analysis of a report. Of several that fit, it is the one under the report's own folder.
