@@ -9,7 +9,8 @@ use eventrail_core::Fault;
 
 use crate::address::{is_bucket, shown};
 use crate::object::Object;
-use crate::storage::{Failure, Kind, Reached};
+use crate::reached::Reached;
+use crate::storage::{Failure, Kind};
 pub use crate::storage::{Replacing, Version};
 
 /// Larger files are sent in parts.

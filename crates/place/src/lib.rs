@@ -11,6 +11,7 @@ pub mod bucket;
 #[cfg_attr(not(feature = "cloud"), path = "no_cloud.rs")]
 pub mod cloud;
 mod object;
+mod reached;
 mod storage;
 
 pub use address::{is_bucket, is_remote, sealed};

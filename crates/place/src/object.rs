@@ -8,7 +8,8 @@ use bytes::Bytes;
 use eventrail_core::Fault;
 
 use crate::address::{Service, shown};
-use crate::storage::{Entry, Kind, Reached};
+use crate::reached::Reached;
+use crate::storage::{Entry, Kind};
 
 /// A gap of more than this takes longer to fetch than another request does.
 const LONGEST_GAP: u64 = 1 << 20;

@@ -1,7 +1,5 @@
 //! Answers from a stored `sketches` table alone: roll-ups and filters of its attributes, and sets of users.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
 use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
@@ -10,7 +8,7 @@ use eventrail_core::time::Clocks;
 use eventrail_core::{
     Column, Fault, GroupColumn, Input, Kind, Moment, Remark, Rows, Run, Spelling, StreamOptions, Zone, format_time,
 };
-use eventrail_expr::{Evaluator, Expr, Frame, Names, parse_condition};
+use eventrail_expr::{Evaluator, Frame, parse_condition};
 use eventrail_schema::{InputFile, Manifest};
 use eventrail_source::{fingerprint, to_column};
 use eventrail_stage::{Destination, GroupFacts, Outcome};
@@ -18,6 +16,7 @@ use eventrail_store::{Folder, StoredFile};
 
 use crate::grid::{Coverage, Grid};
 use crate::layout::Layout;
+use crate::named::Named;
 use crate::options::RetentionOptions;
 use crate::results::{Findings, Results};
 use crate::sketches::{Sketches, Unordered, attributes, basis_of, batches, stored_columns, user_set};
@@ -66,16 +65,6 @@ fn attribute(attributes: &[GroupColumn], flag: &str, name: &str) -> Result<Kind,
             .cause(if names.is_empty() { "they have none".into() } else { format!("they have {}", names.join(", ")) })
             .help(format!("sketch the events again with --by {name}"))
     })
-}
-
-/// The attributes that a condition names, in the order of its fields.
-struct Named(Vec<String>, Arc<Spelling>);
-
-impl Names for Named {
-    fn resolve(&mut self, name: &str, _place: &dyn Fn() -> String) -> Arc<Expr> {
-        self.0.push(name.into());
-        Expr::input(eventrail_expr::Input::Field(self.0.len() - 1), &self.1)
-    }
 }
 
 struct Attributes(Vec<Column>);

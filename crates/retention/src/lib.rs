@@ -10,6 +10,7 @@ mod folds;
 mod from_sketches;
 mod grid;
 mod layout;
+mod named;
 mod options;
 mod question;
 mod records;

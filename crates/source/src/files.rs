@@ -16,6 +16,7 @@ use crate::fingerprint::Fingerprint;
 use crate::handle::Handle;
 use crate::object_file::{ObjectFile, Shelf};
 use crate::pipe::Pipe;
+use crate::spool_file::{cannot_spool, spool_file};
 
 pub const STANDARD_INPUT: &str = "-";
 /// What Hive and Spark call the folder of rows whose key is null.
@@ -202,17 +203,6 @@ fn pour(run: &Run, mut from: impl Read, mut into: impl FnMut(&[u8]) -> Result<()
             Err(error) => return Err(error.into()),
         }
     }
-}
-
-pub fn cannot_spool(run: &Run, error: io::Error) -> Fault {
-    Fault::data(format!("cannot copy the input to {}", run.temp_dir.display()))
-        .cause(error)
-        .help("give --temp-dir a folder with room for it")
-}
-
-/// A file with no name, which no exit can leave behind.
-pub fn spool_file(run: &Run) -> Result<File, Fault> {
-    tempfile::tempfile_in(&run.temp_dir).map_err(|error| cannot_spool(run, error))
 }
 
 pub fn spool(run: &Run, stream: impl Read) -> Result<Handle> {

@@ -32,6 +32,7 @@ mod roles;
 mod rows;
 mod rules;
 mod schedule;
+mod spool_file;
 mod survey;
 #[cfg(test)]
 mod tests;

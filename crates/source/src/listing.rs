@@ -1,5 +1,6 @@
 //! From the paths that a user typed to the files that count.
 
+mod logs;
 mod objects;
 mod tables;
 
@@ -103,7 +104,7 @@ pub struct Listing {
     /// The Delta tables, all of whose live files are among the files.
     pub tables: Vec<PathBuf>,
     /// The folders of buckets that were listed to the bottom, and the tables of any kind within them.
-    searched: Vec<(PathBuf, HashMap<PathBuf, tables::Log>)>,
+    searched: Vec<(PathBuf, HashMap<PathBuf, logs::Log>)>,
     /// Real paths, so that links neither repeat a file nor loop.
     seen: HashSet<PathBuf>,
 }

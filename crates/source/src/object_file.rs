@@ -10,7 +10,7 @@ use bytes::Bytes;
 use eventrail_core::{Fault, Run, lock};
 use eventrail_place::{Object, coalesced};
 
-use crate::files::{cannot_spool, spool_file};
+use crate::spool_file::{cannot_spool, spool_file};
 
 /// The most that one request asks for.
 const REQUEST_BYTES: u64 = 8 << 20;

@@ -1,17 +1,16 @@
 //! What days cannot hold exactly.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use eventrail_core::time::Clocks;
 use eventrail_core::{Fault, Input, Spelling, StreamOptions};
-use eventrail_expr::{Expr, Names, parse, split_definition, split_derivation};
+use eventrail_expr::{parse, split_definition, split_derivation};
 use eventrail_schema::Manifest;
 use eventrail_schema::events::{SESSION, STORE, USER_ID};
 use eventrail_stage::MetricKind;
 use eventrail_store::Folder;
 
 use super::fixed::{Fixed, NONE};
+use crate::named::Named;
 use crate::options::RetentionOptions;
 use crate::track::combines;
 
@@ -56,15 +55,6 @@ pub fn check_flags(input: &Input, options: &RetentionOptions) -> Result<(), Faul
             "use count, users, sum, min, max, distinct or ratio, or run without --state",
         ))
     })
-}
-
-struct Named(Vec<String>, Arc<Spelling>);
-
-impl Names for Named {
-    fn resolve(&mut self, name: &str, _place: &dyn Fn() -> String) -> Arc<Expr> {
-        self.0.push(name.into());
-        Expr::input(eventrail_expr::Input::Field(self.0.len() - 1), &self.1)
-    }
 }
 
 /// Refuses an expression that needs more than its own row. With `has_ids`, a row's user is not known from it alone.

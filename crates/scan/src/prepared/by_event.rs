@@ -14,7 +14,7 @@ use eventrail_schema::events::{BY_EVENT, EVENT, EVENT_ROW, TIME};
 use eventrail_source::to_column;
 use eventrail_store::{Columns, Folder, StoredFile};
 
-use super::events::times;
+use super::columns::times;
 use crate::names::place_of;
 use crate::plan::Plan;
 

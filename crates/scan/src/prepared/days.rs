@@ -7,7 +7,8 @@ use eventrail_schema::events::{END, FIRST, START, USER_ID};
 use eventrail_source::to_column;
 use eventrail_store::{Columns, StoredFile};
 
-use super::events::{bounds, firsts, hand_over, times};
+use super::columns::{firsts, times};
+use super::events::{bounds, hand_over};
 use crate::block::{Block, Carried};
 use crate::plan::Plan;
 use crate::walker::{Course, Walker};

@@ -3,13 +3,14 @@
 use anyhow::{Context, Result};
 use arrow::array::{AsArray, RecordBatch, StringArray};
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
-use arrow::datatypes::{Int32Type, TimestampMicrosecondType};
+use arrow::datatypes::Int32Type;
 use eventrail_core::{Column, Rows, Run};
-use eventrail_schema::events::{ASSIGNED, EVENT, FIRST, SESSION, TIME, USER_ID};
+use eventrail_schema::events::{ASSIGNED, EVENT, SESSION, TIME, USER_ID};
 use eventrail_source::{Dictionaries, FieldPath};
 use eventrail_store::{CodedColumns, Columns, StoredFile};
 
 use super::by_event::{ByEvent, Sparse};
+use super::columns::{firsts, times};
 use crate::block::{Block, Carried, ranks};
 use crate::names::{NameCache, place_of};
 use crate::sieve::{Sieve, Unsifted};
@@ -23,21 +24,6 @@ pub struct Layout {
     /// Each field's column, and its path there.
     pub fields: Vec<Option<(String, FieldPath)>>,
     pub by_event: Option<ByEvent>,
-}
-
-fn mistyped(name: &str) -> String {
-    format!("column `{name}` is not of the type that sessionize writes")
-}
-
-pub fn times(batch: &RecordBatch, name: &str) -> Result<Option<ScalarBuffer<i64>>> {
-    let times =
-        |column: &arrow::array::ArrayRef| Some(column.as_primitive_opt::<TimestampMicrosecondType>()?.values().clone());
-    batch.column_by_name(name).map(|column| times(column).with_context(|| mistyped(name))).transpose()
-}
-
-/// Marks each user's first row.
-pub fn firsts(batch: &RecordBatch) -> Result<&BooleanBuffer> {
-    Ok(batch.column_by_name(FIRST).and_then(AsArray::as_boolean_opt).with_context(|| mistyped(FIRST))?.values())
 }
 
 /// Where each stretch of one user's rows starts, and then the batch's end. The first stretch, which may be empty, goes

@@ -1,6 +1,7 @@
 //! A folder that `sessionize` wrote, whose files hold whole users in stored order and are simply streamed.
 
 mod by_event;
+pub mod columns;
 mod days;
 pub mod events;
 mod inherit;
@@ -23,7 +24,8 @@ use eventrail_source::{Dictionaries, FieldPath, Property, Reader};
 use eventrail_store::{Columns, Folder, Output, StoredTable};
 
 use self::by_event::ByEvent;
-use self::events::{EventReader, Layout, times};
+use self::columns::times;
+use self::events::{EventReader, Layout};
 use self::inherit::too_late;
 use crate::budget::Budget;
 use crate::extent::Extent;

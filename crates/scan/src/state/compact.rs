@@ -14,7 +14,7 @@ use super::format::{FILE, FileRecord, Part, ROWS, is_property, most_held};
 use super::index::{self, is_index};
 use super::parts::{Parts, if_sound, room};
 use super::writer::{Union, Writer, write};
-use crate::prepared::events::firsts;
+use crate::prepared::columns::firsts;
 
 /// So many runs of like size become one, so a row is written again only each time that its run grows this much.
 const FAN_IN: usize = 8;

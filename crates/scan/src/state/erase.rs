@@ -18,7 +18,7 @@ use super::intake::Writers;
 use super::parts::{Parts, damaged};
 use super::revision::{Records, Revision};
 use crate::extent::Extent;
-use crate::prepared::events::times;
+use crate::prepared::columns::times;
 
 pub struct Removed {
     pub rows: u64,

@@ -20,7 +20,7 @@ use super::parts::Parts;
 use super::writer::{Writer, plain_type};
 use crate::extent::Extent;
 use crate::ledger::{HeldFile, Marker};
-use crate::prepared::events::times;
+use crate::prepared::columns::times;
 
 const RECENT_LINKS: usize = 1 << 14;
 

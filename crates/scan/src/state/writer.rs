@@ -17,7 +17,7 @@ use super::format::{DEVICE, EVENT_ID, FILE, Part, ROWS, Span, is_property};
 use super::index::{self, is_index};
 use super::parts::Parts;
 use super::sorting::{Sorted, sorted};
-use crate::prepared::events::times;
+use crate::prepared::columns::times;
 
 /// Text of any form as plain text.
 pub fn plain_type(data_type: &DataType) -> &DataType {

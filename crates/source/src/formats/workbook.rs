@@ -12,10 +12,10 @@ use zip::ZipArchive;
 use super::chunks::Chunks;
 use super::csv::{self, SHEET};
 use super::feed::{Feed, empty, guarded};
-use crate::files::{cannot_spool, spool_file};
 use crate::handle::{Handle, HandleReader};
 use crate::limits::{HEADER_ROWS, SHEET_ROWS, WORKBOOK_BYTES};
 use crate::origin::Origin;
+use crate::spool_file::{cannot_spool, spool_file};
 
 type Workbook = Xlsx<HandleReader>;
 

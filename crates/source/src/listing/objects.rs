@@ -9,7 +9,7 @@ use eventrail_core::words::harmless;
 use eventrail_place::{Object, bucket, is_bucket};
 use eventrail_schema::{MANIFEST, Manifest, uploaded};
 
-use super::tables::{Log, is_delta_table};
+use super::logs::{Log, is_delta_table};
 use super::{Listing, WILDCARDS, is_hidden, no_match, not_a_glob, shows};
 use crate::files::listed;
 

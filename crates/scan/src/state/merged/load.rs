@@ -13,7 +13,8 @@ use eventrail_store::{Columns, StoredFile};
 
 use super::Merged;
 use crate::block::Block;
-use crate::prepared::events::{EventReader, Layout, firsts};
+use crate::prepared::columns::firsts;
+use crate::prepared::events::{EventReader, Layout};
 use crate::sessions::Sessions;
 use crate::shuffle::Key;
 use crate::state::format::{EVENT_ID, ORDER, SESSION_ID};
