@@ -1,5 +1,6 @@
 """Pipelines on a Spark cluster of two executor processes."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -119,6 +120,7 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
     for name, text in (LAKE | tangled_logs.FILES | {name: text for name, (text, _) in UNSETTLED.items()}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
+    (folder / "logs/os=a/packed.csv.gz").write_bytes(gzip.compress(ROW.encode()))
     live = {"path": f"file://{folder}/stream/data/0.csv", "size": len(ROW), "isDir": False, "action": "add"}
     live |= {"modificationTime": 0, "blockReplication": 1, "blockSize": 1024}
     (folder / "stream/_spark_metadata").mkdir()
@@ -213,7 +215,7 @@ def test_a_query_is_a_source_and_failed_runs_leave_its_results(folder: Path, tmp
 def test_files_count_once_and_only_while_their_table_has_them(folder: Path) -> None:
     endings = json.loads((folder / "runs.json").read_text())
     found = [(row["os"], row["count"]) for row in results_in(folder / "logs-out")["f/funnel"]]
-    # User `u` has one row in each partition. The copy would be a third.
+    # User `u` has one row in each partition. The copies, plain and compressed, would be more.
     assert found == [("a", 2), ("a", 1), ("a", 0), ("b", 1), ("b", 1), ("b", 0)]
     assert "`run`" in endings["above"], "a folder above the working one gives no column"
     for name, kind in {"delta": "Delta", "iceberg": "Iceberg", "hudi": "Hudi", "stream": "Spark streaming"}.items():

@@ -6,13 +6,15 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
-from eventrail._binaries import UsageError, call, warn_caller
+from eventrail._binaries import EventrailError, UsageError, call, warn_caller
 from eventrail._warnings import warning
 
 # What marks the folder of a table that keeps files which it no longer counts.
@@ -24,6 +26,9 @@ TABLE_MARKS = {
 }
 COMPRESSED = r"\.(gz|zst)$"
 PARTITION = re.compile(r"[^/]+=[^/]*(?=/)")
+FIRST_BYTES = 64 << 10
+# In an object store, most of the time to open a file is waiting.
+FILES_AT_ONCE = 16
 
 
 def as_pattern(file: str) -> str:
@@ -101,33 +106,46 @@ def _refuse_own_output(files: Sequence[str], output: Path) -> None:
 
 
 def _without_copies(spark: SparkSession, files: list[str], sizes: dict[str, int]) -> list[str]:
-    """Of files with equal contents and partitions, the first. Only those that share a size are read to tell."""
-    kinds = {file: (sizes.get(_local(file), 0), *PARTITION.findall(file)) for file in files}
+    """Of files with equal contents and partitions, the first. Only those that look alike are read whole to tell."""
+    empty = [file for file in files if not sizes.get(_local(file))]
+    full = [file for file in files if sizes.get(_local(file))]
+    # Compression hides a size, and then the first bytes stand in for it.
+    is_any_compressed = any(re.search(COMPRESSED, file) for file in full)
+    looks = _digests(spark, full, FIRST_BYTES) if is_any_compressed else {file: sizes[_local(file)] for file in full}
+    kinds = {file: (looks.get(file, file), *PARTITION.findall(file)) for file in files}
     counts = Counter(kinds.values())
-    alike = [file for file, kind in kinds.items() if counts[kind] > 1 and kind[0] > 0]
-    digests = _digests(spark, alike)
+    digests = _digests(spark, [file for file, kind in kinds.items() if counts[kind] > 1])
     firsts: dict[object, str] = {}
+    for file in empty:
+        warn_caller(warning(f"{_local(file)} is empty", "empty_file"))
     for file, kind in kinds.items():
-        first = firsts.setdefault((kind, digests.get(file, file)), file)
-        if kind[0] == 0:
-            warn_caller(warning(f"{_local(file)} is empty", "empty_file"))
-        elif first != file:
+        if (first := firsts.setdefault((kind, digests.get(file, file)), file)) != file:
             warn_caller(warning(f"{_local(file)} is a copy of {_local(first)}, and is not read", "copy"))
     return list(firsts.values())
 
 
-def _digests(spark: SparkSession, files: Sequence[str]) -> dict[str, str]:
-    """Streams each file through the driver, since a file of Spark's `binaryFile` must fit in memory."""
+def _digests(spark: SparkSession, files: Sequence[str], most_bytes: int | None = None) -> dict[str, str]:
+    """Of their contents, decompressed. They pass through the driver, as a file of `binaryFile` must fit in memory."""
     context: Any = spark.sparkContext
-    digests = {}
-    for file in files:
-        path = context._jvm.org.apache.hadoop.fs.Path(file)
-        stream = path.getFileSystem(context._jsc.hadoopConfiguration()).open(path)
+    java, hadoop = context._jvm, context._jsc.hadoopConfiguration()
+
+    def digest(file: str) -> str:
+        path = java.org.apache.hadoop.fs.Path(file)
+        stream = path.getFileSystem(hadoop).open(path)
         try:
-            digests[file] = context._jvm.org.apache.commons.codec.digest.DigestUtils.sha256Hex(stream)
+            if file.endswith(".gz"):
+                stream = java.java.util.zip.GZIPInputStream(stream, FIRST_BYTES)
+            elif file.endswith(".zst"):
+                stream = java.com.github.luben.zstd.ZstdInputStream(stream)
+            contents = stream.readNBytes(most_bytes) if most_bytes else stream
+            return str(java.org.apache.commons.codec.digest.DigestUtils.sha256Hex(contents))
+        except Py4JJavaError as error:
+            raise EventrailError(f"cannot read {_local(file)}: {error.java_exception.getMessage()}") from error
         finally:
             stream.close()
-    return digests
+
+    with ThreadPoolExecutor(FILES_AT_ONCE) as threads:
+        return dict(zip(files, threads.map(digest, files), strict=True))
 
 
 def partitions_base(files: Sequence[str]) -> dict[str, str]:
