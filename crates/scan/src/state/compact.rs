@@ -55,7 +55,7 @@ pub fn keep_only<'r>(parts: &Parts<'_>, files: impl Iterator<Item = &'r FileReco
                 writer.push(filter_record_batch(&batch, &stays)?)
             });
             if_sound(&file, read)?;
-            writer.finish()?;
+            writer.finish(1)?;
         }
         parts.discard(part)
     };
@@ -142,9 +142,7 @@ impl Group {
         let count = if table == ROWS { parts.count_for(rows_of(&self.parts), bytes) } else { 1 };
         // Keys are hashes, so equal ranges of them have about equal rows.
         let first_key = |part: usize| ((part as u128) << 64) / count as u128;
-        let mut threads = parts.run.clone();
-        threads.threads =
-            threads.threads.min(count).min((room(parts.run) / merging_bytes(&self.parts)) as usize).max(1);
+        let threads = parts.on_threads(count.min((room(parts.run) / merging_bytes(&self.parts)) as usize));
         let merge_share = |(): &mut (), share: usize| {
             let mut held = BTreeMap::new();
             for new in share * count / threads.threads..(share + 1) * count / threads.threads {
@@ -157,7 +155,7 @@ impl Group {
                         held.extend((u128::from(last) >= keys.end).then_some((place, loaded)));
                     }
                 }
-                write(parts, table, run, &self.union, batches)?;
+                write(parts, table, run, &self.union, batches, 1)?;
             }
             Ok(())
         };

@@ -128,7 +128,7 @@ pub fn erase_from_store(run: &Run, path: &Path, ids: &BTreeSet<String>) -> Resul
             }
             Ok(run.check()?)
         })?;
-        writers.finish()?;
+        writers.finish(1)?;
         parts.discard(part)
     };
     run.parallel(all.len(), || Ok(()), rewrite)?;

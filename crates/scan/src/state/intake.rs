@@ -52,8 +52,9 @@ impl<'a> Writers<'a> {
         Ok(batch)
     }
 
-    pub fn finish(self) -> Result<()> {
-        self.tables.into_iter().try_for_each(Writer::finish)
+    /// On at most so many threads.
+    pub fn finish(self, threads: usize) -> Result<()> {
+        self.tables.into_iter().try_for_each(|writer| writer.finish(threads))
     }
 }
 
@@ -224,9 +225,11 @@ pub fn take_in(
         event_id: reading.event_id,
         days,
     };
-    let left = std::sync::Mutex::new(Vec::from_iter(intakes.into_iter().map(|intake| intake.writers)));
+    let mut left = Vec::from_iter(intakes.into_iter().map(|intake| intake.writers));
+    left.retain(|writers| !writers.tables.iter().all(Writer::is_empty));
+    let (busy, left) = (left.len(), std::sync::Mutex::new(left));
     let next = || eventrail_core::lock(&left).pop();
-    run.parallel(run.threads, || Ok(()), |(), _| next().map_or(Ok(()), Writers::finish))?;
+    run.parallel(busy, || Ok(()), |(), _| next().map_or(Ok(()), |writers| writers.finish(run.threads / busy)))?;
     let place = (file.index, file.path.to_string_lossy().into());
     Ok((FileRecord { number, place, traits, layout, lacking: reading.lacking }, reading.receipt.remarks()))
 }

@@ -61,6 +61,13 @@ impl Parts<'_> {
         lock(&self.list).clone()
     }
 
+    /// The run's resources, with so many of its threads and at least one.
+    pub fn on_threads(&self, threads: usize) -> Run {
+        let mut run = self.run.clone();
+        run.threads = threads.min(run.threads).max(1);
+        run
+    }
+
     pub fn new_run(&self) -> u64 {
         self.next_run.fetch_add(1, Ordering::Relaxed)
     }

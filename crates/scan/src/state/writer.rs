@@ -8,7 +8,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_
 use arrow::compute::{cast, concat, take_arrays};
 use arrow::datatypes::{DataType, Field, Int32Type, Schema};
 use eventrail_core::arrays::coded_text_type;
-use eventrail_core::{Column, Distinct, Memo, Values, lock};
+use eventrail_core::{Column, Distinct, Memo, Run, Values, lock};
 use eventrail_schema::events::{EVENT, TIME, USER_ID};
 use eventrail_source::{Dictionaries, same_first_part, to_array};
 use eventrail_store::hashes;
@@ -18,6 +18,9 @@ use super::index::{self, is_index};
 use super::parts::Parts;
 use super::sorting::{Sorted, sorted};
 use crate::prepared::columns::times;
+
+/// Fewer are not worth a thread, nor a part of their own.
+const THREAD_ROWS: usize = 16 << 10;
 
 /// Text of any form as plain text.
 pub fn plain_type(data_type: &DataType) -> &DataType {
@@ -52,35 +55,31 @@ impl Union {
         agrees
     }
 
-    /// The batches as one, in which the ids, the names and other text that repeats are coded.
-    fn join(&self, batches: Vec<RecordBatch>) -> Result<RecordBatch> {
-        let (mut fields, mut columns) = (Vec::new(), Vec::new());
-        for field in &self.0 {
-            let name = field.name().as_str();
-            let own = |batch: &RecordBatch| {
-                let nulls = || new_null_array(field.data_type(), batch.num_rows());
-                batch.column_by_name(name).cloned().unwrap_or_else(nulls)
-            };
-            let arrays: Vec<ArrayRef> = batches.iter().map(own).collect();
-            let is_id = [USER_ID, DEVICE, EVENT].contains(&name);
-            let is_coded = is_id || arrays.iter().any(|array| array.as_any_dictionary_opt().is_some());
-            let column = if is_coded {
-                let (column, distinct) = coded(&arrays)?;
-                to_array(
-                    &column,
-                    &if is_id || 2 * distinct <= column.len() { coded_text_type() } else { DataType::Utf8 },
-                )?
-            } else {
-                let arrays =
-                    arrays.iter().map(|array| cast(array, field.data_type())).collect::<Result<Vec<_>, _>>()?;
-                concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref)))?
-            };
-            let field = if name == EVENT_ID { hashes(name).with_nullable(true) } else { field.clone() };
-            fields.push(field.with_data_type(column.data_type().clone()));
-            columns.push(column);
-        }
+    fn join(&self, threads: &Run, batches: Vec<RecordBatch>) -> Result<RecordBatch> {
+        let join = |done: &mut Vec<_>, place: usize| joined(&self.0[place], &batches).map(|it| done.push((place, it)));
+        let mut all = threads.parallel(self.0.len(), || Ok(Vec::new()), join)?.concat();
+        all.sort_by_key(|(place, _)| *place);
+        let (fields, columns): (Vec<_>, _) = all.into_iter().map(|(_, column)| column).unzip();
         Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
     }
+}
+
+/// One column of all the batches. The ids, the names and other text that repeats are coded.
+fn joined(field: &Field, batches: &[RecordBatch]) -> Result<(Field, ArrayRef)> {
+    let name = field.name().as_str();
+    let own = |batch: &RecordBatch| {
+        batch.column_by_name(name).cloned().unwrap_or_else(|| new_null_array(field.data_type(), batch.num_rows()))
+    };
+    let (arrays, is_id) = (Vec::from_iter(batches.iter().map(own)), [USER_ID, DEVICE, EVENT].contains(&name));
+    let column = if is_id || arrays.iter().any(|array| array.as_any_dictionary_opt().is_some()) {
+        let (column, distinct) = coded(&arrays)?;
+        to_array(&column, &if is_id || 2 * distinct <= column.len() { coded_text_type() } else { DataType::Utf8 })?
+    } else {
+        let arrays = arrays.iter().map(|array| cast(array, field.data_type())).collect::<Result<Vec<_>, _>>()?;
+        concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref)))?
+    };
+    let field = if name == EVENT_ID { hashes(name).with_nullable(true) } else { field.clone() };
+    Ok((field.with_data_type(column.data_type().clone()), column))
 }
 
 /// Some arrays of text as one column, which lists just the values that its rows have, and how many those are.
@@ -121,33 +120,50 @@ impl<'a> Writer<'a> {
             return Ok(());
         }
         while !self.union.admit(batch.schema_ref()) {
-            self.flush()?;
+            self.flush(1)?;
         }
         self.rows += batch.num_rows();
         self.bytes += batch.get_array_memory_size();
         self.batches.push(batch);
         let run = self.parts.run;
         let room = (run.memory / run.threads / 8).clamp(1 << 20, 128 << 20);
-        if self.bytes.max(self.rows * self.union.0.len() * NULL_BYTES) >= room { self.flush() } else { Ok(()) }
+        if self.bytes.max(self.rows * self.union.0.len() * NULL_BYTES) >= room { self.flush(1) } else { Ok(()) }
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        self.flush()
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0
     }
 
-    fn flush(&mut self) -> Result<()> {
+    /// On at most so many threads.
+    pub fn finish(mut self, threads: usize) -> Result<()> {
+        self.flush(threads)
+    }
+
+    fn flush(&mut self, threads: usize) -> Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
         let Self { parts, table, run, union, batches, .. } =
             std::mem::replace(self, Self::new(self.parts, self.table, self.run));
-        write(parts, table, run.unwrap_or_else(|| parts.new_run()), &union, batches)
+        write(parts, table, run.unwrap_or_else(|| parts.new_run()), &union, batches, threads)
     }
 }
 
-/// Writes some batches as parts of a run. In `rows`, each user's are in just one of them.
-pub fn write(parts: &Parts<'_>, table: &str, run: u64, union: &Union, batches: Vec<RecordBatch>) -> Result<()> {
-    if batches.iter().all(|batch| batch.num_rows() == 0) {
+/// Writes some batches as parts of a run, on at most so many threads. In `rows`, each user's are in just one part.
+pub fn write(
+    parts: &Parts<'_>,
+    table: &str,
+    run: u64,
+    union: &Union,
+    batches: Vec<RecordBatch>,
+    threads: usize,
+) -> Result<()> {
+    let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
+    if rows == 0 {
         return Ok(());
     }
-    let all = union.join(batches)?;
+    let threads = parts.on_threads(threads.min(rows / THREAD_ROWS));
+    let all = union.join(&threads, batches)?;
     let (all_rows, all_bytes) = (all.num_rows() as u64, all.get_array_memory_size() as u64);
     let add = |batch: RecordBatch, span: Option<Span>| {
         let mut file = parts.table(table)?.part_of(batch.schema(), None)?;
@@ -159,10 +175,14 @@ pub fn write(parts: &Parts<'_>, table: &str, run: u64, union: &Union, batches: V
         anyhow::Ok(())
     };
     let Some(all_times) = times(&all, TIME)?.filter(|_| table == ROWS) else { return add(all, None) };
-    let (Sorted { rows, keys, starts }, count) = (sorted(&all, &all_times)?, parts.count_for(all_rows, all_bytes));
+    let Sorted { rows, keys, starts } = sorted(&all, &all_times)?;
+    let count = parts.count_for(all_rows, all_bytes).max(threads.threads);
     let first_user = |part: usize| starts.partition_point(|&start| start < part * rows.len() / count);
-    for users in (0..count).map(|part| first_user(part)..first_user(part + 1)).filter(|users| !users.is_empty()) {
-        parts.run.check()?;
+    let write_part = |(): &mut (), part: usize| {
+        let users = first_user(part)..first_user(part + 1);
+        if users.is_empty() {
+            return Ok(());
+        }
         let own = &rows[starts[users.start]..starts.get(users.end).copied().unwrap_or(rows.len())];
         let own_starts = Vec::from_iter(starts[users.clone()].iter().map(|start| start - starts[users.start]));
         let mut columns = take_arrays(all.columns(), &UInt32Array::from(own.to_vec()), None)?;
@@ -172,9 +192,9 @@ pub fn write(parts: &Parts<'_>, table: &str, run: u64, union: &Union, batches: V
             fields.push(field.into());
             columns.push(column);
         }
-        add(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?, Some(Span::of(keys, &own_starts, &times)))?;
-    }
-    Ok(())
+        add(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?, Some(Span::of(keys, &own_starts, &times)))
+    };
+    threads.parallel(count, || Ok(()), write_part).map(drop)
 }
 
 fn files_of(batch: &RecordBatch) -> BTreeSet<i32> {

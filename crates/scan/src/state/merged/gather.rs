@@ -38,7 +38,7 @@ struct Stretch {
 fn stretches(shares: &[Share<'_>], keys: &Range<u128>) -> Vec<Stretch> {
     let count: usize = shares.iter().map(|share| share.users.len()).sum();
     let (first, width) = (keys.start as u64, (keys.end - 1 - keys.start) as u64);
-    let shift = (u64::BITS - width.leading_zeros()).saturating_sub(count.ilog2() + 2);
+    let shift = (u64::BITS - width.leading_zeros()).saturating_sub(count.ilog2() + 1);
     let slot = |key: &Key| ((key[0] - first) >> shift) as usize;
     let (mut next, mut all, mut before) =
         (vec![0_u32; (width >> shift) as usize + 1], vec![Stretch::default(); count], 0);
@@ -80,6 +80,27 @@ fn joined<'a>(shares: &[Share<'a>], of: impl Fn(&'a Block) -> &'a Column) -> Col
         }
     }
     Column::coded(codes, Arc::new(Values::Listed(values)))
+}
+
+/// Most stretches are no longer than this.
+const SHORT: usize = 16;
+
+/// A copy of a fixed length takes no branch on the stretch's own, which could not be foreseen.
+#[inline(always)]
+fn append<T: Copy>(all: &mut Vec<T>, from: &[T], rows: &Range<usize>) {
+    match from[rows.start..].first_chunk::<SHORT>().filter(|_| rows.len() <= SHORT) {
+        Some(with_more) => {
+            all.extend_from_slice(with_more);
+            all.truncate(all.len() - SHORT + rows.len());
+        }
+        None => all.extend_from_slice(&from[rows.clone()]),
+    }
+}
+
+/// Brings values into the cache in one pass. Taken a stretch at a time from many runs, each would wait for memory.
+fn fetch<T: Copy + Into<i64>>(values: &[T]) {
+    const LINE_BYTES: usize = 64;
+    std::hint::black_box(values.iter().step_by(LINE_BYTES / size_of::<T>()).fold(0, |all, &it| all ^ it.into()));
 }
 
 /// The block's rows so far. What is not needed is empty.
@@ -150,9 +171,9 @@ impl<'a> Gatherer<'a> {
     }
 
     /// The users whose keys have a high word in this range, if there are any.
-    pub fn block(&self, chunks: &[Chunk], keys: &Range<u128>) -> Result<Option<Block>> {
+    pub fn block(&self, chunks: &[&Chunk], keys: &Range<u128>) -> Result<Option<Block>> {
         let (mut shares, mut count) = (Vec::new(), 0);
-        for (chunk, users) in chunks.iter().map(|it| (it, it.users(keys))).filter(|(_, users)| !users.is_empty()) {
+        for (chunk, users) in chunks.iter().map(|&it| (it, it.users(keys))).filter(|(_, users)| !users.is_empty()) {
             let (rows, before) = (chunk.rows(&users), count);
             count += rows.len();
             shares.push(Share { chunk, users, rows, before });
@@ -164,21 +185,26 @@ impl<'a> Gatherer<'a> {
         let (has_names, has_event_ids) = (!like.block.names.is_empty(), !like.event_ids.is_empty());
 
         let (mut all, mut ends, mut ids) = (Gathered::default(), Vec::new(), ValueList::default());
-        all.times.reserve(count);
-        all.names.reserve(if has_names { count } else { 0 });
-        let (mut table, mut duplicates) = (Vec::new(), 0);
-        for user in stretches(&shares, keys).chunk_by(|a, b| a.key == b.key) {
+        all.times.reserve(count + SHORT);
+        all.names.reserve(if has_names { count + SHORT } else { 0 });
+        let (stretches, mut table, mut duplicates) = (stretches(&shares, keys), Vec::new(), 0);
+        for Share { chunk, rows, .. } in &shares {
+            fetch(&chunk.block.times[rows.clone()]);
+            fetch(chunk.block.names.get(rows.clone()).unwrap_or_default());
+            fetch(chunk.event_ids.get(rows.clone()).unwrap_or_default());
+        }
+        for user in stretches.chunk_by(|a, b| a.key == b.key) {
             let (start, mut is_in_order, mut last) = (all.times.len(), true, i64::MIN);
             for stretch in user {
                 let (share, rows) = (&shares[stretch.share as usize], stretch.start as usize..stretch.end as usize);
-                let times = &share.chunk.block.times[rows.clone()];
-                is_in_order &= std::mem::replace(&mut last, times[times.len() - 1]) < times[0];
-                all.times.extend_from_slice(times);
+                let times = &share.chunk.block.times[..];
+                is_in_order &= std::mem::replace(&mut last, times[rows.end - 1]) < times[rows.start];
+                append(&mut all.times, times, &rows);
                 if has_names {
-                    all.names.extend_from_slice(&share.chunk.block.names[rows.clone()]);
+                    append(&mut all.names, &share.chunk.block.names, &rows);
                 }
                 if has_event_ids {
-                    all.event_ids.extend_from_slice(&share.chunk.event_ids[rows.clone()]);
+                    append(&mut all.event_ids, &share.chunk.event_ids, &rows);
                 }
                 if !columns.is_empty() {
                     all.places.extend(rows.map(|row| (share.before + row - share.rows.start) as u32));

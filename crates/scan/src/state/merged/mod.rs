@@ -1,11 +1,12 @@
 //! Streams a store's users by merging its runs, and so reads no id and spills no row.
 //!
-//! Parts are sifted in order of their first keys, a round at a time. All users below the first key of the next part are
-//! then whole, and are gathered and walked. One whose rows from two runs tie, so that only their properties can order
-//! them, is put off to a second sweep, which reads those from just the parts that have such users.
+//! Parts are sifted in order of their first keys. All users below the first key of the next part are then whole, and
+//! are gathered and walked. One whose rows from two runs tie, so that only their properties can order them, is put off
+//! to a second sweep, which reads those from just the parts that have such users.
 
 mod gather;
 mod load;
+mod schedule;
 mod sweep;
 
 use std::sync::Arc;

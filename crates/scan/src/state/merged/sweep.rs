@@ -10,7 +10,8 @@ use eventrail_store::Columns;
 
 use super::Merged;
 use super::gather::Gatherer;
-use super::load::{Chunk, Loader};
+use super::load::Loader;
+use super::schedule::{self, Held, Task, pieces};
 use crate::block::Block;
 use crate::budget::Budget;
 use crate::extent::Extent;
@@ -30,15 +31,15 @@ use crate::walker::{Course, Renaming, Walker};
 
 /// About so many rows are gathered at a time, which stay in the cache while they are walked.
 const BLOCK_ROWS: usize = 32 << 10;
-/// A round has about so many parts for each thread, so that the threads end it together.
-const ROUND_PARTS: usize = 4;
+/// In a sweep of only some users, so many tasks for each thread make a round.
+const ROUND_TASKS: usize = 8;
 
 /// About what a part takes in memory once it is sifted.
 fn weight(part: &Part, plan: &Plan) -> u64 {
     if plan.names.fields.is_empty() && !plan.wants.ids { 16 * part.rows } else { part.bytes }
 }
 
-/// Threads' states, which last from one round to the next.
+/// Threads' states, which outlast a task or a sweep.
 struct Pool<'a, State> {
     idle: Mutex<Vec<State>>,
     start: &'a (dyn Fn() -> Result<State> + Sync),
@@ -49,9 +50,18 @@ impl<'a, State: Send> Pool<'a, State> {
         Self { idle: Mutex::default(), start }
     }
 
+    fn some_state(&self) -> Result<State> {
+        let idle = lock(&self.idle).pop();
+        idle.map_or_else(self.start, Ok)
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+        let mut state = self.some_state()?;
+        work(&mut state).inspect(|_| lock(&self.idle).push(state))
+    }
+
     fn parallel(&self, run: &Run, tasks: usize, work: impl Fn(&mut State, usize) -> Result<()> + Sync) -> Result<()> {
-        let some_state = || lock(&self.idle).pop();
-        let states = run.parallel(tasks, || some_state().map_or_else(self.start, Ok), work)?;
+        let states = run.parallel(tasks, || self.some_state(), work)?;
         lock(&self.idle).extend(states);
         Ok(())
     }
@@ -167,36 +177,33 @@ impl Merged {
     ) -> Result<Tally> {
         let (plan, loader) = (course.plan, Loader::new(run, self, course, only)?);
         let (new_reader, gatherer) = (|| Ok(loader.reader()), Gatherer::new(self, course, only.is_some()));
-        let (readers, held) = (Pool::new(&new_reader), Mutex::new(Vec::<Chunk>::new()));
-        let (mut loaded, mut from) = (0, 0);
-        while loaded < self.parts.len() {
-            let (round, mut bytes) = (loaded..self.parts.len().min(loaded + ROUND_PARTS * run.threads), 0);
-            let fits = |&place: &usize| {
-                bytes += weight(&self.part(place).0, plan);
-                bytes <= run.memory as u64 / 8
-            };
-            let count = round.take_while(fits).count().max(1);
-            let load = || {
-                readers.parallel(run, count, |reader, task| {
-                    loader.load(run, reader, loaded + task).map(|chunks| lock(&held).extend(chunks))
-                })
-            };
-            // The first sweep has counted these rows.
-            if only.is_some() { plan.names.uncounted(load) } else { load() }?;
-            loaded += count;
-            let to = if loaded < self.parts.len() { self.part(loaded).0.span().keys.0.into() } else { 1 << 64 };
-
-            let mut chunks = std::mem::take(&mut *lock(&held));
-            // Each user's rows then mostly come in order of time, and those of one part always do.
-            chunks.sort_by_key(|chunk| (self.part(chunk.part).0.span().middle, chunk.part));
-            let rows: usize = chunks.iter().map(|chunk| chunk.rows(&chunk.users(&(from..to))).len()).sum();
-            let blocks = rows.div_ceil(BLOCK_ROWS).max((ROUND_PARTS * run.threads).min(rows >> 10));
-            let bound = |block: usize| from + (to - from) * block as u128 / blocks as u128;
-            states.parallel(run, blocks, |state, block| {
-                gatherer.block(&chunks, &(bound(block)..bound(block + 1)))?.map_or(Ok(()), |block| each(state, block))
-            })?;
-            chunks.retain(|chunk| !chunk.users(&(to..1 << 64)).is_empty());
-            (*lock(&held), from) = (chunks, to);
+        let parts = Vec::from_iter((0..self.parts.len()).map(|place| &self.part(place).0));
+        let heaviest = parts.iter().map(|part| weight(part, plan)).fold(1, u64::max);
+        let tasks = schedule::tasks(&parts, run.threads.min((room(run) / 4 / heaviest) as usize));
+        let (readers, held) = (Pool::new(&new_reader), Held::new(parts.len(), &tasks));
+        let chunks_of = |place| held.get(place, || readers.with(|reader| loader.load(run, reader, place)));
+        let perform = |state: &mut State, task: &Task| match task {
+            Task::Load(place) => chunks_of(*place).map(drop),
+            Task::Gather(keys, places) => {
+                let parts = places.iter().map(|&place| chunks_of(place)).collect::<Result<Vec<_>>>()?;
+                let chunks = parts.iter().flat_map(|chunks| chunks.iter());
+                let chunks = Vec::from_iter(chunks.filter(|chunk| !chunk.users(keys).is_empty()));
+                let rows: usize = chunks.iter().map(|chunk| chunk.rows(&chunk.users(keys)).len()).sum();
+                pieces(keys, rows.div_ceil(BLOCK_ROWS) as u128)
+                    .try_for_each(|keys| gatherer.block(&chunks, &keys)?.map_or(Ok(()), |block| each(state, block)))
+            }
+        };
+        let perform_all =
+            |tasks: &[&Task]| states.parallel(run, tasks.len(), |state, task| perform(state, tasks[task]));
+        if only.is_none() {
+            perform_all(&Vec::from_iter(&tasks))?;
+        } else {
+            // The first sweep has counted the values that do not fit, so sifting must be kept apart from walking.
+            for round in tasks.chunks(ROUND_TASKS * run.threads) {
+                let (loads, gathers): (Vec<_>, Vec<_>) = round.iter().partition(|task| matches!(task, Task::Load(_)));
+                plan.names.uncounted(|| perform_all(&loads))?;
+                perform_all(&gathers)?;
+            }
         }
         let (duplicates, mut put_off) = gatherer.finish();
         let mut tally = Tally { duplicates, ..Tally::default() };
