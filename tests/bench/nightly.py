@@ -1,6 +1,6 @@
 """Measure what a store costs over a year of equal daily files, beside the most that it should.
 
-usage: nightly.py --bin target/release [--events 100000] [-- FLAGS...]
+usage: nightly.py --bin target/release [--events 100000] [--days FOLDER] [-- FLAGS...]
 
 The first 30 and the last 45 files are added one night at a time, and those between in one run. FLAGS go to every
 command, such as --memory 256MiB. Exits 1 if an answer on the store differs from that on a fresh `sessionize -o`.
@@ -25,7 +25,7 @@ import pyarrow.parquet as pq
 from make_events import DAY_MS, FLOW, NAMES, PLATFORMS, START_MS, event_codes, positions, uuids
 
 DAYS = 365
-ROUNDS = 3
+ROUNDS = 5
 FUNNEL = ["segment", *(word for step in FLOW for word in ("--step", step)), "--within", "1h"]
 QUESTIONS = {
     "funnel": FUNNEL,
@@ -89,6 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--bin", type=Path, required=True, help="the folder of Eventrail's release binaries")
     parser.add_argument("--events", type=int, default=100_000, help="in each day")
+    parser.add_argument("--days", type=Path, help="a folder that keeps the daily files from one run to the next")
     parser.add_argument("flags", nargs="*")
     args = parser.parse_intermixed_args()
 
@@ -99,7 +100,10 @@ def main() -> None:
         return sorted(run(*words) for _ in range(ROUNDS))[ROUNDS // 2]
 
     with tempfile.TemporaryDirectory() as folder:
-        files = write_days(Path(folder), args.events)
+        days = args.days or Path(folder)
+        days.mkdir(exist_ok=True)
+        files = sorted(days.glob("*.parquet"))
+        files = files if len(files) == DAYS else write_days(days, args.events)
         store, copy, plain = (Path(folder, name) for name in ("store", "copy", "plain"))
         nights = [run("sessionize", file, "--state", store) for file in files[:29]]
         tries = []
