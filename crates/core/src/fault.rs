@@ -96,7 +96,7 @@ impl fmt::Display for Fault {
 impl std::error::Error for Fault {}
 
 /// Up to three candidates that look like `wanted`, the nearest first.
-pub fn near_names<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+fn near_names<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     const LEAST_LIKENESS: f64 = 0.6;
     let wanted = wanted.to_lowercase();
     let mut near: Vec<(f64, &str)> = candidates

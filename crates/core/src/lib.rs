@@ -35,7 +35,7 @@ pub mod words;
 pub use calendar::{Calendar, DAY, Moment, Period, Span, Weekday, Zone, format_date, format_time};
 pub use column::{Column, Memo, Rows, Values, has_any, mask_by, mask_by_code, mask_of};
 pub use duration::Duration;
-pub use fault::{Fault, FaultKind, did_you_mean, near_names};
+pub use fault::{Fault, FaultKind, did_you_mean};
 pub use groups::{Group, GroupColumn, Grouped, Groups, MAX_GROUPS};
 pub use input::{Input, InputFormat, Preset, Scope, Source, SourceOptions, StreamOptions, TimeUnit};
 pub use listed::{Listed, StoredAs, TableColumn, TableFile};

@@ -101,7 +101,7 @@ impl Block {
 
     /// Leaves out the users who have no rows.
     #[must_use]
-    pub fn without_empty_users(mut self) -> Self {
+    pub(crate) fn without_empty_users(mut self) -> Self {
         let (mut users, mut count, mut before) = (vec![0; self.ends.len()], 0, 0);
         for user in 0..users.len() {
             let end = self.ends[user];

@@ -48,7 +48,7 @@ pub const ASSIGNED: &str = "_assigned";
 pub const KEY: &str = "_key_";
 
 /// Begins the name of any other column that only a later stage needs.
-pub const OWN: &str = "_own_";
+const OWN: &str = "_own_";
 
 pub fn is_helper(column: &str) -> bool {
     column.starts_with(OWN)

@@ -10,9 +10,9 @@ use eventrail_core::words::excerpt;
 pub struct Delimiter(pub u8);
 
 impl Delimiter {
-    pub const TAB: Self = Self(b'\t');
-    pub const SPACES: Self = Self(b' ');
-    pub const USUAL: [Self; 5] = [Self(b','), Self(b';'), Self::TAB, Self(b'|'), Self::SPACES];
+    pub(crate) const TAB: Self = Self(b'\t');
+    pub(crate) const SPACES: Self = Self(b' ');
+    pub(crate) const USUAL: [Self; 5] = [Self(b','), Self(b';'), Self::TAB, Self(b'|'), Self::SPACES];
 
     pub fn name(self) -> String {
         match self {

@@ -71,7 +71,7 @@ pub(crate) fn link(from: &Path, to: &Path) -> Result<(), Fault> {
     fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).map_err(|error| fault("keep", from, &error))
 }
 
-pub fn remove_folder(path: &Path) -> Result<(), Fault> {
+pub(crate) fn remove_folder(path: &Path) -> Result<(), Fault> {
     match fs::remove_dir_all(path) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(fault("remove", path, &error)),
         _ => Ok(()),

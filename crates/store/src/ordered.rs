@@ -222,7 +222,7 @@ impl OrderedRows {
         })
     }
 
-    pub fn into_batch(self) -> Result<RecordBatch> {
+    pub(crate) fn into_batch(self) -> Result<RecordBatch> {
         let (schema, batches) = (self.schema.clone(), self.batches().collect::<Result<Vec<_>>>()?);
         drop(self);
         Ok(concat_batches(&schema, &batches)?)

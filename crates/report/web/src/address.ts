@@ -1,6 +1,6 @@
 // All that a reader has asked, opened or chosen. It is kept in the address, so that Back and bookmarks work.
 
-export type Changes = Record<string, string | null>;
+type Changes = Record<string, string | null>;
 
 export class Address {
   /** A frame, as in a notebook, has no address of its own to write to. */

@@ -111,13 +111,13 @@ export interface PathRow extends SegmentRow {
   other: number;
 }
 
-export interface Bin extends Row {
+interface Bin extends Row {
   from_seconds: number;
   to_seconds: number | null;
   count: number;
 }
 
-export interface DurationRow extends Row {
+interface DurationRow extends Row {
   step: number;
   count: number;
   mean_seconds: number | null;
@@ -160,7 +160,7 @@ export interface SeriesRow extends Row {
   complete: boolean;
 }
 
-export interface FlowRow extends Row {
+interface FlowRow extends Row {
   complete: boolean;
   flows: number;
 }

@@ -6,7 +6,7 @@ import { chart, mark } from "./chart";
 import { bottomAxis, box, legend, valueAxis } from "./parts";
 import type { Tip } from "./tooltip";
 
-export interface Stack {
+interface Stack {
   label: string;
   /** One for each series; those below zero hang down. */
   values: number[];

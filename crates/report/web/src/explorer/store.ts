@@ -13,7 +13,7 @@ import { suggestion } from "./suggestions";
 /** A chosen group outlasts a change of these alone, as they leave the groups as they were. */
 const KEEPS_GROUP = /^(within|step_within|metric|periods|context_\w+|split_event|exclude\w*)$/;
 
-export interface Failure {
+interface Failure {
   message: string;
   /** The settings that it may be about, the likeliest first. */
   fields: string[];

@@ -35,7 +35,7 @@ function usualSplit({ properties }: Catalog): string | undefined {
   return (few.find(({ name }) => USUAL_SPLIT.test(name)) ?? few[0])?.name;
 }
 
-export interface Suggestion {
+interface Suggestion {
   title: string;
   settings: Settings;
 }

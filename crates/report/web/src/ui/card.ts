@@ -57,7 +57,7 @@ export function waiting(): HTMLElement {
   return h("div", { class: "waiting", role: "status" }, "Working out the detail…");
 }
 
-export interface Figure {
+interface Figure {
   label: string;
   value: Child;
   note?: Child;

@@ -5,7 +5,7 @@ import type { Json, Row } from "../summary";
 import { button } from "./controls";
 import { type Child, h } from "./dom";
 
-export interface Column<R> {
+interface Column<R> {
   title: string;
   cell: (row: R) => Child;
   isText?: boolean;

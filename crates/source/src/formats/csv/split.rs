@@ -148,7 +148,7 @@ impl Dialect {
 
     /// The length of the whole records at the start of the text. It looks only at quotes, so it is far quicker than
     /// splitting them.
-    pub fn whole_records(self, bytes: &[u8]) -> Option<usize> {
+    pub(crate) fn whole_records(self, bytes: &[u8]) -> Option<usize> {
         let (mut position, mut end) = (0, None);
         loop {
             let quote = if self.has_quotes { first_of(bytes, position, b'"', b'"') } else { None };
