@@ -10,9 +10,30 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::budget::{Budget, Holding};
 
+/// The system takes about a second for each gigabyte to free a nameless file.
+const SLOW_TO_CLOSE: u64 = 32 << 20;
+
+/// A large one is closed while the run goes on.
+pub struct Spill(Option<File>);
+
+impl Drop for Spill {
+    fn drop(&mut self) {
+        if let Some(file) = self.0.take().filter(|file| file.metadata().is_ok_and(|it| it.len() > SLOW_TO_CLOSE)) {
+            // With no thread to be had, it is closed here.
+            let _ = std::thread::Builder::new().spawn(move || drop(file));
+        }
+    }
+}
+
+impl Spill {
+    fn file(&self) -> &File {
+        self.0.as_ref().expect("only dropping takes it")
+    }
+}
+
 pub enum Stashed {
     Memory(Vec<u64>, #[expect(dead_code, reason = "it is kept for its drop")] Holding),
-    Disk(Arc<File>, u64),
+    Disk(Arc<Spill>, u64),
 }
 
 impl Stashed {
@@ -21,8 +42,11 @@ impl Stashed {
             Self::Memory(all, _) => Ok(all[words].into()),
             Self::Disk(file, start) => {
                 let mut read = vec![0; words.len()];
-                let outcome =
-                    eventrail_system::read_exact_at(file, cast_slice_mut(&mut read), start + 8 * words.start as u64);
+                let outcome = eventrail_system::read_exact_at(
+                    file.file(),
+                    cast_slice_mut(&mut read),
+                    start + 8 * words.start as u64,
+                );
                 outcome.map_err(|error| budget.fault(&error))?;
                 Ok(read.into())
             }
@@ -33,7 +57,7 @@ impl Stashed {
 /// One thread's way to stash words.
 #[derive(Default)]
 pub struct Stash {
-    file: Option<Arc<File>>,
+    file: Option<Arc<Spill>>,
     written: u64,
 }
 
@@ -45,10 +69,10 @@ impl Stash {
         }
         let file = match &self.file {
             Some(file) => file.clone(),
-            None => self.file.insert(Arc::new(budget.spill_file()?)).clone(),
+            None => self.file.insert(Arc::new(Spill(Some(budget.spill_file()?)))).clone(),
         };
         let start = self.written;
-        eventrail_system::write_all_at(&file, cast_slice(words), start).map_err(|error| budget.fault(&error))?;
+        eventrail_system::write_all_at(file.file(), cast_slice(words), start).map_err(|error| budget.fault(&error))?;
         self.written += 8 * words.len() as u64;
         words.clear();
         Ok(Stashed::Disk(file, start))
