@@ -52,7 +52,7 @@ def by_our_route(spark: SparkSession, events: Path) -> list[int]:
         }
         Path(folder, "flow.yaml").write_text(json.dumps(pipeline))
         results = run(spark, Path(folder, "flow.yaml"), output=Path(folder, "out"))["flow"]
-        receipt = json.loads((results.folder / "summary.json").read_bytes())["receipt"]
+        receipt = json.loads(Path(results.folder, "summary.json").read_bytes())["receipt"]
         return [receipt["sessions"], *results["funnel"]["count"].to_pylist()]
 
 

@@ -165,7 +165,7 @@ impl<'a> Loader<'a> {
             place.map_or_else(|| Column::nulls(rows), |place| read[place].clone())
         };
         block.properties = self.extras.iter().map(|name| column(name)).collect();
-        let event_ids = self.merged.store.has_event_ids().then(|| numbers(&column(EVENT_ID))).unwrap_or_default();
+        let event_ids = if self.merged.store.has_event_ids() { numbers(&column(EVENT_ID)) } else { Default::default() };
         Chunk { part, keys, block, event_ids }
     }
 }
