@@ -8,7 +8,13 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 level=$([[ $profile = dev ]] && echo 1 || echo 9)
 
-"$maturin" build --profile "$profile" --compression-level "$level" --out "$work"
+# Where Rust links with its own lld, that can fold the many functions that generics leave alike.
+folding=()
+if [[ $(rustc --print host-tuple) = x86_64-unknown-linux-gnu && -d $(rustc --print target-libdir)/../bin/gcc-ld ]]; then
+    folding=(-- -C link-arg=-Wl,--icf=all)
+fi
+
+"$maturin" build --profile "$profile" --compression-level "$level" --out "$work" ${folding[@]+"${folding[@]}"}
 wheel=$(echo "$work"/*.whl)
 python3 -m zipfile --extract "$wheel" "$work/unpacked"
 
