@@ -25,6 +25,7 @@ mod plan;
 mod prepared;
 mod raw;
 mod recall;
+mod repeats;
 mod resolve;
 mod review;
 mod scan;

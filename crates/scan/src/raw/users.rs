@@ -12,6 +12,7 @@ use crate::budget::Budget;
 use crate::buffer::Buffer;
 use crate::cells::{Cells, EVENT_ID, SESSION};
 use crate::plan::Plan;
+use crate::repeats::{Repeats, without};
 use crate::sessions::Sessions;
 use crate::shuffle::{Grouped, Row};
 
@@ -61,7 +62,7 @@ impl Former<'_> {
     /// Puts each user's rows in stored order, and moves those that stay to the front.
     pub fn settle(&self, grouped: &mut Grouped) -> Result<Settled> {
         let (mut settled, mut kept) = (Settled { ends: Vec::new(), ids: Vec::new(), duplicates: 0 }, 0);
-        let mut deliveries = Buffer::<[u64; 2]>::new(self.budget);
+        let mut repeats = Repeats::new(self.budget);
         for user in 0..grouped.keys.len() {
             let (range, id) =
                 (grouped.range(user), if self.plan.wants.ids { grouped.group(user).id_start() } else { None });
@@ -88,7 +89,7 @@ impl Former<'_> {
                 continue;
             }
             let count = if self.has_event_ids && rows.len() > 1 {
-                drop_repeats(rows, starts, packed, &mut deliveries)?
+                drop_repeats(rows, starts, packed, &mut repeats)?
             } else {
                 rows.len()
             };
@@ -194,25 +195,15 @@ impl Former<'_> {
 }
 
 /// Moves to the front each row that is the first of its event id and name, and counts them.
-fn drop_repeats(rows: &mut [Row], starts: &[u64], packed: &[u8], deliveries: &mut Buffer<[u64; 2]>) -> Result<usize> {
-    const REPEAT: u32 = u32::MAX;
-    let (all, mut count) = (deliveries.room(rows.len())?, 0);
-    for (row, index) in rows.iter().zip(0..) {
+fn drop_repeats(rows: &mut [Row], starts: &[u64], packed: &[u8], repeats: &mut Repeats) -> Result<usize> {
+    let repeats = repeats.among(rows.len(), |row| {
         // It is packed first, but for the user's id.
-        let id = cells_of(row, starts, packed).take(2).find(|(slot, _)| *slot == EVENT_ID);
-        if let Some(Value::Integer(id)) = id.map(|(_, start)| Value::unpack(&packed[start..])) {
-            (all[count], count) = ([id as u64, u64::from(row.name) << 32 | index], count + 1);
-        }
+        let (_, start) = cells_of(&rows[row], starts, packed).take(2).find(|(slot, _)| *slot == EVENT_ID)?;
+        let Value::Integer(id) = Value::unpack(&packed[start..]) else { return None };
+        Some((id, rows[row].name))
+    })?;
+    if !repeats.is_empty() {
+        without(rows.len(), repeats).enumerate().for_each(|(place, row)| rows[place] = rows[row]);
     }
-    all[..count].sort_unstable();
-    for pair in all[..count].windows(2).filter(|pair| pair[0][0] == pair[1][0] && pair[0][1] >> 32 == pair[1][1] >> 32)
-    {
-        rows[pair[1][1] as u32 as usize].entry = REPEAT;
-    }
-    let mut kept = 0;
-    for index in 0..rows.len() {
-        rows[kept] = rows[index];
-        kept += usize::from(rows[index].entry != REPEAT);
-    }
-    Ok(kept)
+    Ok(rows.len() - repeats.len())
 }

@@ -9,6 +9,7 @@ use eventrail_core::{Column, Rows, Value, ValueList, Values, lock};
 use super::Merged;
 use super::load::Chunk;
 use crate::block::Block;
+use crate::repeats::{Repeats, without};
 use crate::sessions::Sessions;
 use crate::shuffle::Key;
 use crate::state::sorting::Ties;
@@ -129,26 +130,13 @@ impl Gathered {
     }
 
     /// Of the rows from `start` on, drops and counts each whose event id and name an earlier one has.
-    fn drop_repeats(&mut self, start: usize, table: &mut Vec<u32>) -> u64 {
-        const FREE: u32 = u32::MAX;
-        let (rows, mut repeats) = (start..self.times.len(), Vec::new());
-        let mask = (4 * rows.len()).next_power_of_two() - 1;
-        table.clear();
-        table.resize(mask + 1, FREE);
-        let delivery = |row: usize| (self.event_ids[row], self.names[row]);
-        for row in rows.clone().filter(|&row| self.event_ids[row] != 0) {
-            let mut slot = (self.event_ids[row] as usize).wrapping_add(self.names[row] as usize) & mask;
-            while table[slot] != FREE && delivery(table[slot] as usize) != delivery(row) {
-                slot = (slot + 1) & mask;
-            }
-            if table[slot] == FREE { table[slot] = row as u32 } else { repeats.push(row) }
-        }
+    fn drop_repeats(&mut self, start: usize, repeats: &mut Repeats) -> Result<u64> {
+        let (ids, names) = (&self.event_ids[start..], &self.names[start..]);
+        let repeats = repeats.among(ids.len(), |row| (ids[row] != 0).then(|| (ids[row], names[row])))?;
         if !repeats.is_empty() {
-            let mut left = repeats.iter().peekable();
-            let kept = rows.filter(|row| left.next_if_eq(&row).is_none());
-            self.arrange(start, &Vec::from_iter(kept.map(|row| row as u32)));
+            self.arrange(start, &Vec::from_iter(without(ids.len(), repeats).map(|row| (start + row) as u32)));
         }
-        repeats.len() as u64
+        Ok(repeats.len() as u64)
     }
 }
 
@@ -187,7 +175,7 @@ impl<'a> Gatherer<'a> {
         let (mut all, mut ends, mut ids) = (Gathered::default(), Vec::new(), ValueList::default());
         all.times.reserve(count + SHORT);
         all.names.reserve(if has_names { count + SHORT } else { 0 });
-        let (stretches, mut table, mut duplicates) = (stretches(&shares, keys), Vec::new(), 0);
+        let (stretches, mut repeats, mut duplicates) = (stretches(&shares, keys), Repeats::new(budget), 0);
         for Share { chunk, rows, .. } in &shares {
             fetch(&chunk.block.times[rows.clone()]);
             fetch(chunk.block.names.get(rows.clone()).unwrap_or_default());
@@ -222,7 +210,7 @@ impl<'a> Gatherer<'a> {
                 }
             }
             if has_event_ids {
-                duplicates += all.drop_repeats(start, &mut table);
+                duplicates += all.drop_repeats(start, &mut repeats)?;
             }
             ends.push(all.times.len() as u32);
             if plan.wants.ids {
