@@ -327,7 +327,13 @@ pub fn has_any<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> bool {
 /// For each code, its entry in `passing`, whose last entry is that of every later code.
 pub fn mask_by_code(codes: &[u32], passing: &[bool]) -> BooleanBuffer {
     let Some(last) = passing.len().checked_sub(1) else { return BooleanBuffer::new_unset(codes.len()) };
-    mask_by(codes, |code| passing[last.min(code as usize)])
+    // Where one code differs from all the others, as in an equality, no table is needed and several are tested at once.
+    let (usual, is_short) = (passing[last], passing.len() <= codes.len() / 8);
+    let mut others = (0..last as u32).filter(|&code| passing[code as usize] != usual);
+    match is_short.then(|| (others.next(), others.next())) {
+        Some((Some(other), None)) => mask_by(codes, |code| (code == other) != usual),
+        _ => mask_by(codes, |code| passing[last.min(code as usize)]),
+    }
 }
 
 /// So many bits, of which those of these rows are set.
@@ -374,5 +380,20 @@ impl Memo {
         self.values = Some(column.values.clone());
         self.numbers.clear();
         self.numbers.resize(column.values.len() + 1, 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_small_table_gives_each_code_its_own_entry() {
+        let codes = Vec::from_iter([0, 1, 2, 3, 4, Column::NULL].into_iter().cycle().take(100));
+        for table in 0..16 {
+            let passing = [0, 1, 2, 3].map(|code| table >> code & 1 == 1);
+            let expected = Vec::from_iter(codes.iter().map(|&code| passing[code.min(3) as usize]));
+            assert_eq!(Vec::from_iter(&mask_by_code(&codes, &passing)), expected, "{passing:?}");
+        }
     }
 }

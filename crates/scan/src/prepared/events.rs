@@ -57,14 +57,16 @@ pub struct EventReader<'a> {
     pub sieve: Sieve<'a>,
     dictionaries: std::cell::RefCell<Dictionaries>,
     names: NameCache,
+    /// Stands for the times where none is needed.
+    zeros: ScalarBuffer<i64>,
     /// Whether the user in hand has a row that counts.
     has_passed: bool,
 }
 
 impl<'a> EventReader<'a> {
     pub fn new(course: Course<'a>, layout: &'a Layout, all_names: &'a StringArray) -> Self {
-        let (dictionaries, names) = Default::default();
-        Self { course, layout, all_names, sieve: Sieve::new(course.plan), dictionaries, names, has_passed: false }
+        let (sieve, (dictionaries, names, zeros)) = (Sieve::new(course.plan), Default::default());
+        Self { course, layout, all_names, sieve, dictionaries, names, zeros, has_passed: false }
     }
 
     pub fn read(&mut self, run: &Run, file: &StoredFile, walker: &mut Walker<'_>) -> Result<()> {
@@ -115,7 +117,10 @@ impl<'a> EventReader<'a> {
         };
         let (names, times, known) = match sparse {
             Some(Sparse { known, names, times }) => (Some(names), times, Some(known)),
-            None => (column(EVENT, Rows::All(all))?, times(batch, TIME)?.unwrap_or_else(|| vec![0; all].into()), None),
+            None => {
+                let times = times(batch, TIME)?.unwrap_or_else(|| zeros(&mut self.zeros, all));
+                (column(EVENT, Rows::All(all))?, times, None)
+            }
         };
         let unsifted = Unsifted { times: &times, names: names.as_ref(), field: &field, seen };
         let mut sifted = self.sieve.sift_among(&unsifted, BooleanBuffer::new_set(all), known.as_ref())?;
@@ -148,6 +153,13 @@ impl<'a> EventReader<'a> {
         }
         Ok(block)
     }
+}
+
+fn zeros(kept: &mut ScalarBuffer<i64>, count: usize) -> ScalarBuffer<i64> {
+    if kept.len() < count {
+        *kept = vec![0; count].into();
+    }
+    kept.slice(0, count)
 }
 
 fn taken<T: arrow::datatypes::ArrowNativeType>(all: ScalarBuffer<T>, rows: Rows<'_>) -> ScalarBuffer<T> {
