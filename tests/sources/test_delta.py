@@ -62,6 +62,32 @@ def test_partition_values_come_from_the_log(site: Site) -> None:
     assert {datetime.datetime.fromisoformat(row["time"]) for row in found} == {NOON}
 
 
+def test_partitions_keep_their_types(site: Site) -> None:
+    rows = pa.concat_tables(
+        events("a", size=size, is_new=size > 5, day=20250301, price=size + 0.125).drop_columns("time")
+        for size in [10, 2]
+    )
+    write_deltalake(site.folder / "t", rows, partition_by=["size", "is_new", "day", "price"])
+    write_deltalake(site.folder / "plain", rows)
+    for question in (["sessionize", "--table=events"], ["trend", "--by=size", "--by=is_new", "--metric=all=sum:price"]):
+        words = ["--time=day", "--time-format=%Y%m%d", "--decimal=comma", "--format=json"]
+        parted, plain = (json.loads(site.run(*question, table, *words).stdout) for table in ["t", "plain"])
+        assert parted == plain
+        assert sorted(row["size"] for row in parted) == [2, 10]
+
+
+@pytest.mark.parametrize("change", [shutil.move, shutil.copytree])
+def test_a_store_follows_a_table_to_another_folder(site: Site, change: Any) -> None:
+    for users in ["abc", "d"]:
+        write_deltalake(site.folder / "t", events(users), mode="append")
+    site.run("sessionize", "t", "--state=store")
+    change(site.folder / "t", site.folder / "elsewhere")
+    for condition, users in [("user_id IN ('b', 'd')", "ac"), ("user_id = 'a'", "c")]:
+        DeltaTable(site.folder / "elsewhere").delete(condition)
+        site.run("sessionize", "elsewhere", "--state=store")
+        assert site.users("store") == list(users)
+
+
 def test_files_with_the_same_rows_all_count_as_the_log_says(site: Site) -> None:
     for users in ["ab", "ab", "abc"]:
         write_deltalake(site.folder / "t", events(users), mode="append")

@@ -1,7 +1,8 @@
 //! What a listing told of a file, where its path and its bytes do not tell all.
 
-use std::path::PathBuf;
 use std::sync::Arc;
+
+use arrow::datatypes::DataType;
 
 /// An object, or a file of a table.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,9 +16,11 @@ pub struct Listed {
 /// What a table's log says of one of its files.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TableFile {
-    /// The table's own.
-    pub folder: PathBuf,
+    /// The table's own, which it keeps wherever it is moved or copied.
+    pub id: Arc<str>,
     pub partitions: Vec<(String, Option<String>)>,
+    /// For each of those, unless it is read as text.
+    pub partition_types: Arc<[Option<DataType>]>,
     /// The rows that no longer count, in order and counted from 0.
     pub deleted: Vec<u64>,
     /// The file's other columns do not count.

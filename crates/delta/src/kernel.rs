@@ -1,9 +1,11 @@
 //! All that needs the feature `delta`.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 use std::sync::Arc;
 
+use delta_kernel::arrow::datatypes::DataType as ArrowType;
+use delta_kernel::engine::arrow_conversion::TryFromKernel;
 use delta_kernel::object_store::ObjectStore;
 use delta_kernel::object_store::local::LocalFileSystem;
 use delta_kernel::scan::state::ScanFile;
@@ -19,13 +21,14 @@ use eventrail_schema::hash::checksum;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-/// The files of a table's latest version, in the order of their paths.
-pub fn live_files(table: &Path) -> Result<Vec<(PathBuf, Listed)>, Fault> {
+use crate::Table;
+
+pub fn latest(table: &Path) -> Result<Table, Fault> {
     let store = if is_bucket(table) { client_for(table)? } else { Arc::new(LocalFileSystem::new()) };
     let fault = Fault::data(format!("cannot read the Delta table {}", harmless(&table.to_string_lossy())));
     let help = "if its log is whole and can be read, export its rows as plain Parquet, with the program that wrote it";
     match catch_unwind(AssertUnwindSafe(|| replay(table, store))) {
-        Ok(Ok(files)) => Ok(files),
+        Ok(Ok(found)) => Ok(found),
         Ok(Err(error)) => Err(fault.cause(harmless(&cause_of(&without_backtrace(error)))).help(help)),
         Err(_) => Err(fault.cause("its log contradicts itself").help(help)),
     }
@@ -50,12 +53,14 @@ fn url_of(table: &Path) -> KernelResult<Url> {
     Ok(url)
 }
 
-fn replay(table: &Path, store: Arc<dyn ObjectStore>) -> KernelResult<Vec<(PathBuf, Listed)>> {
+fn replay(table: &Path, store: Arc<dyn ObjectStore>) -> KernelResult<Table> {
     let (root, engine) = (url_of(table)?, DefaultEngineBuilder::new(store).build());
     let snapshot = Snapshot::builder_for(&root).build(&engine)?;
     let (schema, configuration) = (snapshot.schema(), snapshot.table_configuration());
     let (mode, keys) = (configuration.column_mapping_mode(), configuration.logical_partition_columns());
     let keys: Vec<&StructField> = keys.iter().filter_map(|key| schema.field(key)).collect();
+    let id: Arc<str> = configuration.metadata().id().into();
+    let partition_types: Arc<[_]> = keys.iter().map(|key| partition_type(key)).collect();
     let stored = schema.fields().filter(|field| !keys.contains(field));
     let columns: Arc<[TableColumn]> = stored.map(|field| column(field, mode)).collect();
     // With no mapping a column can only be added, which changes nothing in the files that were there.
@@ -74,11 +79,12 @@ fn replay(table: &Path, store: Arc<dyn ObjectStore>) -> KernelResult<Vec<(PathBu
         let texts = [name.as_str(), &mapping].into_iter().chain(values).flat_map(|text| text.bytes().chain([0]));
         let numbers = [file.size as u64, file.modification_time as u64].into_iter().chain(deleted.iter().copied());
         let tag = checksum(&texts.chain(numbers.flat_map(u64::to_le_bytes)).collect::<Vec<u8>>());
-        let in_table = TableFile { folder: table.into(), partitions, deleted, columns: columns.clone() };
+        let (id, partition_types, columns) = (id.clone(), partition_types.clone(), columns.clone());
+        let in_table = TableFile { id, partitions, partition_types, deleted, columns };
         files.push((table.join(name), Listed { size: file.size as u64, tag, table: Some(in_table) }));
     }
     files.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(files)
+    Ok(Table { id, files })
 }
 
 /// A log gives a file as a URL, which is nearly always relative.
@@ -97,6 +103,11 @@ fn partition(key: &StructField, mode: Mode, file: &ScanFile) -> (String, Option<
         time.push('Z');
     }
     (key.name().clone(), value)
+}
+
+/// A time stays text, which is read by the usual rules for zones.
+fn partition_type(key: &StructField) -> Option<ArrowType> {
+    ArrowType::try_from_kernel(key.data_type()).ok().filter(|it| it.is_numeric() || *it == ArrowType::Boolean)
 }
 
 fn column(field: &StructField, mode: Mode) -> TableColumn {

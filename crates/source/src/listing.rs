@@ -101,8 +101,8 @@ pub struct Listing {
     pub columns: HashMap<PathBuf, Arc<[String]>>,
     /// Of the objects and the files of tables.
     pub listed: HashMap<PathBuf, Arc<Listed>>,
-    /// The Delta tables, all of whose live files are among the files.
-    pub tables: Vec<PathBuf>,
+    /// The Delta tables, all of whose live files are among the files, with their ids.
+    pub tables: Vec<(PathBuf, Arc<str>)>,
     /// The folders of buckets that were listed to the bottom, and the tables of any kind within them.
     searched: Vec<(PathBuf, HashMap<PathBuf, logs::Log>)>,
     /// Real paths, so that links neither repeat a file nor loop.

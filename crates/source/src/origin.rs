@@ -17,6 +17,7 @@ use crate::presets::likely_preset;
 use crate::request::Request;
 use crate::roles::{NamedBy, Role, Wanted};
 use crate::rules::{Rules, its_columns, no_column};
+use crate::typed::from_text;
 
 /// One pass over the files.
 pub struct Pass {
@@ -62,7 +63,11 @@ pub struct Origin {
 
 impl Origin {
     pub fn new(pass: &Arc<Pass>, rules: &Arc<Rules>, source: usize, file: usize, raw: &RawFile) -> Self {
-        let constant = |value: &Option<String>| Arc::new(StringArray::from(vec![value.as_deref()])) as ArrayRef;
+        let partition = |(place, (key, value)): (usize, &(String, Option<String>))| {
+            let text = StringArray::from(vec![value.as_deref()]);
+            let typed = raw.in_table().and_then(|table| from_text(&text, table.partition_types[place].as_ref()?).ok());
+            (key.as_str().into(), typed.unwrap_or_else(|| Arc::new(text)))
+        };
         Self {
             pass: pass.clone(),
             rules: rules.clone(),
@@ -71,7 +76,7 @@ impl Origin {
             name: raw.name.as_str().into(),
             is_query: is_database(&raw.path),
             listed: raw.listed.clone(),
-            partitions: raw.partitions.iter().map(|(key, value)| (key.as_str().into(), constant(value))).collect(),
+            partitions: raw.partitions.iter().enumerate().map(partition).collect(),
             columns: if rules.options.columns.is_empty() {
                 raw.columns.clone()
             } else {

@@ -53,8 +53,8 @@ pub struct Reader {
 pub struct Pieces {
     /// Each has one path.
     pub files: Vec<Source>,
-    /// The Delta tables. What is in one and is not among the files has left it.
-    pub tables: Vec<PathBuf>,
+    /// The Delta tables, with their ids. What is in one and is not among the files has left it.
+    pub tables: Vec<(PathBuf, Arc<str>)>,
     /// Those that another file has taken the place of.
     pub superseded: Vec<PathBuf>,
     /// Those that are still being written.
@@ -160,7 +160,7 @@ impl Reader {
         let (mut files, mut unread, shelf) = (Vec::new(), Vec::new(), Shelf::new(run));
         for (index, (source, listing)) in sources.iter().zip(listings).enumerate() {
             let (mut listing, shared) = (listing?, shared_parts(source)?);
-            if let ([], [table, ..]) = (&listing.files[..], &listing.tables[..]) {
+            if let ([], [(table, _), ..]) = (&listing.files[..], &listing.tables[..]) {
                 let fault = Fault::data(format!("the Delta table {} has no rows", harmless(&table.to_string_lossy())));
                 return Err(fault.help("check that it is the table that you mean").into());
             }

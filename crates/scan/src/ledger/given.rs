@@ -1,6 +1,7 @@
 //! The files that a run gives, and what their bytes alone tell.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,10 +11,15 @@ use anyhow::{Context, Result};
 use eventrail_core::{Listed, Remark, Run, Source, Zone};
 use eventrail_place::{is_folder, is_remote, sealed};
 use eventrail_schema::events::EVENTS;
+use eventrail_schema::hash::checksum;
 use eventrail_source::{RawFile, Reader};
 use eventrail_store::Folder;
 use eventrail_system::Stamp;
 use twox_hash::{XxHash3_64, XxHash3_128};
+
+use super::records::Ledger;
+
+const IN_PARTITION: char = '+';
 
 /// What one run brings to a state.
 #[derive(Clone, Copy)]
@@ -40,8 +46,25 @@ pub struct HeldFile {
 }
 
 impl HeldFile {
-    pub(super) fn table(&self) -> Option<PathBuf> {
-        real_path(&self.source.listed.as_ref()?.table.as_ref()?.folder).ok()
+    pub(super) fn table(&self) -> Option<String> {
+        Some(self.source.listed.as_ref()?.table.as_ref()?.id.to_string())
+    }
+
+    /// None unless it is on a disk.
+    pub(super) fn way_from(&self, folder: &Path) -> Option<PathBuf> {
+        let shared = shared_parts(&self.path, folder);
+        let up = folder.iter().skip(shared).map(|_| OsStr::new(".."));
+        (shared > 0).then(|| up.chain(self.path.iter().skip(shared)).collect())
+    }
+
+    /// Ends its fingerprint: the same bytes in another partition may be other rows.
+    fn partition_mark(&self) -> String {
+        let shared = self.source.home.as_deref().map_or(0, |home| shared_parts(&self.path, home));
+        let folders = self.path.parent().into_iter().flatten().skip(shared).map(OsStr::as_encoded_bytes);
+        match Vec::from_iter(folders.filter(|name| name.contains(&b'='))) {
+            partitions if partitions.is_empty() => String::new(),
+            partitions => format!("{IN_PARTITION}{}", checksum(&partitions.join(&b'/'))),
+        }
     }
 
     pub(super) fn stamp(&self) -> Option<Stamp> {
@@ -70,10 +93,11 @@ impl Offer<'_> {
     pub(super) fn files(
         &self,
         run: &Run,
-        known: &[&PathBuf],
+        known: &Ledger,
         remarks: &mut Vec<Remark>,
     ) -> Result<(Vec<HeldFile>, Vec<PathBuf>)> {
         let (mut files, mut superseded, state) = (Vec::new(), Vec::new(), real_path(self.state)?);
+        let mut of_tables = Vec::new();
         for (index, source) in self.sources.iter().enumerate() {
             let (mut raw, home) = (source.clone(), source.home.as_deref());
             for path in raw.paths.extract_if(.., |path| is_prepared(path)) {
@@ -85,10 +109,8 @@ impl Offer<'_> {
                 file.source.options = options;
                 files.push(file);
             }
-            for table in &pieces.tables {
-                let (table, live) = (real_path(table)?, BTreeSet::from_iter(files.iter().map(|file| &file.path)));
-                let dropped = known.iter().filter(|path| path.starts_with(&table) && !live.contains(**path));
-                superseded.extend(dropped.map(|&path| path.clone()));
+            for (folder, id) in &pieces.tables {
+                of_tables.extend(known.of_table(&real_path(folder)?, id).cloned());
             }
             superseded.extend(pieces.superseded.iter().filter_map(|path| real_path(path).ok()));
             let wording = "{file}: its name says that it is still being written, so it was not read.";
@@ -96,6 +118,8 @@ impl Offer<'_> {
             remarks.extend(pieces.unfinished.iter().map(unfinished));
         }
         files.retain(|file| !file.path.starts_with(&state));
+        let live = BTreeSet::from_iter(files.iter().map(|file| &file.path));
+        superseded.extend(of_tables.into_iter().filter(|path| !live.contains(path)));
         Ok((files, superseded))
     }
 }
@@ -104,8 +128,17 @@ fn is_prepared(path: &Path) -> bool {
     Folder::is_ours(path) && is_folder(&path.join(EVENTS))
 }
 
+fn shared_parts(a: &Path, b: &Path) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+/// Whether two fingerprints are of the same bytes, in any partitions.
+pub fn is_copy(a: &str, b: &str) -> bool {
+    a.split(IN_PARTITION).next() == b.split(IN_PARTITION).next()
+}
+
 /// The same however the path was spelt, and whether or not the file is still there.
-fn real_path(path: &Path) -> Result<PathBuf> {
+pub fn real_path(path: &Path) -> Result<PathBuf> {
     if is_remote(path) {
         return Ok(sealed(path));
     }
@@ -150,13 +183,13 @@ impl Digest {
             return Ok(Self { whole: listed.tag.clone(), length: Some(listed.size), starts: Vec::new() });
         }
         let raw = RawFile::as_listed(run, &file.path, file.source.listed.clone())?;
-        Self::of_contents(run, &raw, lengths).map_err(|error| raw.explained(error))
+        Self::of_contents(run, &raw, lengths, &file.partition_mark()).map_err(|error| raw.explained(error))
     }
 
-    fn of_contents(run: &Run, raw: &RawFile, lengths: &BTreeSet<u64>) -> Result<Self> {
+    fn of_contents(run: &Run, raw: &RawFile, lengths: &BTreeSet<u64>, mark: &str) -> Result<Self> {
         let (mut contents, mut buffer) = (raw.contents()?, vec![0; 64 << 10]);
         let (mut hasher, mut length, mut starts) = (XxHash3_128::new(), 0, Vec::new());
-        let text = |hasher: &XxHash3_128| format!("{:032x}", hasher.finish_128());
+        let text = |hasher: &XxHash3_128| format!("{:032x}{mark}", hasher.finish_128());
         loop {
             run.check()?;
             let room = lengths.range(length + 1..).next().map_or(u64::MAX, |next| next - length);

@@ -54,6 +54,16 @@ impl Marks {
         let number = |digits| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
         self.least.as_bytes().chunks(DIGITS).filter_map(number).collect()
     }
+
+    /// False only if the other file surely lacks one of these rows.
+    pub fn may_lie_in(&self, other: &Self) -> bool {
+        let is_between = self.times.zip(other.times).is_some_and(|(own, all)| all.0 <= own.0 && own.1 <= all.1);
+        is_between && self.total.rows <= other.total.rows && {
+            let marked = other.keys();
+            let is_unmarked = |key: &u64| !other.is_complete && marked.last() < Some(key);
+            self.keys().iter().all(|key| is_unmarked(key) || marked.binary_search(key).is_ok())
+        }
+    }
 }
 
 pub fn meet(a: Option<(i64, i64)>, b: Option<(i64, i64)>) -> bool {

@@ -75,7 +75,7 @@ impl Sharer {
     }
 
     /// Whether they share a tenth of the smaller file, and more than chance could make of a few repeats.
-    pub fn shares_much(&self, new: &Marks) -> bool {
+    fn shares_much(&self, new: &Marks) -> bool {
         let (shared, smaller) = (self.shared_rows(new), new.total.rows.min(self.marks.total.rows));
         (self.marks.is_complete || self.hits > 2) && shared * if shared < 10 { 2 } else { 10 } >= smaller
     }
@@ -86,14 +86,17 @@ impl Sharer {
         if new.has_ids && self.marks.has_ids {
             Ok(None)
         } else if self.shares_much(new) {
-            Err(Fault::data(format!("{name} repeats rows of {known}, which the state holds"))
+            Err(Fault::data(format!("{name} repeats rows of {known}"))
                 .cause(format!(
                     "about {} of its {} rows have the same user, time and event, and neither file is known to hold \
                      all of the other's",
                     count(shared),
                     count(new.total.rows)
                 ))
-                .help(format!("if it takes that file's place, add --forget {known}; if not, leave it out")))
+                .help(format!(
+                    "if it takes that file's place, add --forget {known}; if not, leave it out; if both count, begin \
+                     a state with --event-id, or with --order and a column that tells their rows apart"
+                )))
         } else {
             let wording = "{file} seems to repeat about {rows:row} of {known}. Both count; if one takes the other's \
                 place, give the other to --forget.";

@@ -23,6 +23,9 @@ pub struct Ledger {
 pub struct Seen {
     pub fingerprint: String,
     pub stamp: Option<Stamp>,
+    /// The way to it from the state's folder, which stays the same when the two move together.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from_state: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,9 +37,9 @@ pub struct Entry {
     /// Above which its path had no partitions.
     #[serde(skip_serializing_if = "is_default")]
     pub home: Option<PathBuf>,
-    /// The folder of the Delta table that it is part of.
+    /// The id of the Delta table that it is part of.
     #[serde(skip_serializing_if = "is_default")]
-    pub table: Option<PathBuf>,
+    pub table: Option<String>,
     /// Of its decompressed contents; none for a folder, and for a file that only format 1 has seen.
     pub length: Option<u64>,
     /// The hash of those contents, where format 1 made the fingerprint from compressed bytes.
@@ -77,6 +80,12 @@ impl Ledger {
     pub fn bound(&mut self, fingerprint: &str, first: i64, last: i64) {
         let entry = self.contents.entry(fingerprint.into()).or_default();
         entry.bounds = entry.marks.is_none().then_some((first, last));
+    }
+
+    /// The paths of a Delta table's files, wherever the table lay when they were taken in.
+    pub(super) fn of_table<'a>(&'a self, folder: &'a Path, id: &'a str) -> impl Iterator<Item = &'a PathBuf> {
+        let has_id = move |seen: &Seen| self.contents[&seen.fingerprint].table.as_deref() == Some(id);
+        self.files.iter().filter(move |(path, seen)| path.starts_with(folder) || has_id(seen)).map(|(path, _)| path)
     }
 
     pub(super) fn name(&self, fingerprint: &str) -> String {

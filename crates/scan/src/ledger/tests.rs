@@ -40,6 +40,7 @@ impl Logs {
     }
 
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), bytes).unwrap();
     }
 
@@ -114,6 +115,41 @@ fn a_piece_of_a_file_that_is_still_there_is_skipped() {
     let mut logs = Logs::with(&[("month.csv", 0..900), ("part.csv", 100..400)]);
     logs.write("piece.csv", csv(500..800));
     logs.check(&[], 0, &["month.csv"], &[]);
+}
+
+#[test]
+fn a_piece_too_small_to_have_a_mark_is_skipped_and_a_late_row_is_not() {
+    let mut logs = Logs::with(&[("day.csv", 0..20_000)]);
+    logs.write("again.csv", csv(500..503));
+    logs.write("late.csv", csv(20_001..20_004));
+    logs.check(&[], 1, &["day.csv", "late.csv"], &[]);
+}
+
+#[test]
+fn the_same_bytes_in_another_partition_are_a_copy_only_if_they_are_the_same_events() {
+    let mut logs = Logs::with(&[("os=ios/a.csv", 0..300)]);
+    logs.remove("os=ios/a.csv");
+    logs.write("os=web/a.csv", csv(0..300));
+    logs.check(&[], 1, &["os=web/a.csv"], &[]);
+    logs.write("os=tv/a.csv", csv(0..300));
+    logs.check(&[], 0, &["os=web/a.csv"], &["copy_in_other_partition"]);
+
+    let mut logs = Logs::with(&[]);
+    let days = [1, 2, 3].map(|day| format!("time=2025-01-0{day}/a.csv"));
+    logs.write(&days[0], "user_id,event\nann,view\n");
+    logs.check(&[], 1, &[&days[0]], &[]);
+    logs.write(&days[1], "user_id,event\nann,view\n");
+    logs.write(&days[2], "user_id,event\nann,view\nbob,view\n");
+    logs.check(&[], 2, &days.each_ref().map(String::as_str), &[]);
+}
+
+#[test]
+fn a_file_that_moved_with_the_state_is_replaced_by_what_now_has_its_path() {
+    let first = Logs::with(&[("a.csv", 0..300), ("b.csv", 300..600)]);
+    let mut logs = Logs { ledger: first.ledger.clone(), ..Logs::with(&[]) };
+    logs.write("a.csv", csv(600..900));
+    logs.write("b.csv", csv(300..600));
+    logs.check(&[], 1, &["a.csv", "b.csv"], &[]);
 }
 
 #[test]

@@ -1,14 +1,14 @@
 //! Brings a ledger up to date with the files of a run.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use eventrail_core::{Fault, Remark, Run};
 use eventrail_source::listed_again;
 use eventrail_system::Stamp;
 
-use super::given::{Digest, HeldFile, Offer, is_settled, named_by};
+use super::given::{Digest, HeldFile, Offer, is_copy, is_settled, named_by, real_path};
 use super::marker::{Marker, Marking, Spool, Stretches};
 use super::marks::{Marks, meet};
 use super::overlap::{Sharer, is_within};
@@ -35,6 +35,8 @@ struct Update<'a> {
     ledger: &'a mut Ledger,
     run: &'a Run,
     offer: Offer<'a>,
+    /// The state's folder, as the ledger spells paths.
+    state: PathBuf,
     spool: &'a Spool<'a>,
     /// The rows of the files that this run has read.
     rows: HashMap<String, Stretches>,
@@ -49,11 +51,13 @@ impl Ledger {
             self.contents.entry(seen.fingerprint.clone()).or_default();
         }
         let (before, spool) = (self.clone(), &Spool::new(run));
-        let mut update = Update { ledger: self, run, offer, spool, rows: HashMap::new(), remarks: Vec::new() };
-        let (files, superseded) = offer.files(run, &Vec::from_iter(before.files.keys()), &mut update.remarks)?;
+        let (state, (rows, remarks)) = (real_path(offer.state)?, Default::default());
+        let mut update = Update { ledger: self, run, offer, state, spool, rows, remarks };
+        let (files, superseded) = offer.files(run, &before, &mut update.remarks)?;
         for path in &superseded {
             update.ledger.files.remove(path);
         }
+        update.follow_move(&files);
         let files = update.forget(files)?;
         let looks = update.look_at(files)?;
         let unread = update.enter(&looks);
@@ -88,11 +92,26 @@ impl Ledger {
     }
 }
 
-fn partition_values(path: &Path) -> Vec<&std::ffi::OsStr> {
-    path.parent().into_iter().flatten().filter(|name| name.as_encoded_bytes().contains(&b'=')).collect()
-}
-
 impl Update<'_> {
+    /// A file that has moved together with the state is still the file of that path, whatever it now holds.
+    fn follow_move(&mut self, files: &[HeldFile]) {
+        let (known, given) = (&mut self.ledger.files, HashSet::<_>::from_iter(files.iter().map(|file| &file.path)));
+        let absent = known.iter().filter(|(path, _)| !given.contains(path));
+        let mut by_way: HashMap<_, _> =
+            absent.filter_map(|(path, it)| Some((it.from_state.clone()?, path.clone()))).collect();
+        let mut moved = 0;
+        for file in files {
+            if let Some(earlier) = file.way_from(&self.state).and_then(|way| by_way.remove(&way))
+                && let Some(seen) = known.remove(&earlier)
+            {
+                known.entry(file.path.clone()).or_insert(seen);
+                moved += 1;
+            }
+        }
+        let remark = Remark::note("moved_files", "The state has moved, and {files:file} with it.");
+        self.remarks.extend((moved > 0).then(|| remark.count("files", moved)));
+    }
+
     /// Drops what `--forget` names from the ledger, under all of its names, and from the run's own files.
     fn forget(&mut self, mut files: Vec<HeldFile>) -> Result<Vec<HeldFile>> {
         let mut named = HashSet::new();
@@ -155,17 +174,13 @@ impl Update<'_> {
             ledger.contents.iter().map(|(own, it)| (it.digest.as_ref().unwrap_or(own).clone(), own.clone()));
         let by_digest: HashMap<String, String> = by_digest.collect();
         let note = |ledger: &mut Ledger, Look { file, stamp, .. }: &Look| {
-            ledger.files.insert(file.path.clone(), Seen { fingerprint: file.fingerprint.clone(), stamp: *stamp })
+            let (fingerprint, from_state) = (file.fingerprint.clone(), file.way_from(&self.state));
+            ledger.files.insert(file.path.clone(), Seen { fingerprint, stamp: *stamp, from_state })
         };
         for look @ Look { file, .. } in looks {
             let (earlier, was) = (names.insert(file.fingerprint.clone(), file.path.clone()), note(ledger, look));
             let is_news = was.is_none_or(|was| was.fingerprint != file.fingerprint);
             let Some(earlier) = earlier.filter(|_| is_news) else { continue };
-            if partition_values(&earlier) != partition_values(&file.path) {
-                let wording = "{copy} was skipped as a copy of {file}, though its partition differs";
-                let remark = Remark::warning("copy_in_other_partition", wording).text("file", earlier.display());
-                self.remarks.push(remark.text("copy", file.path.display()));
-            }
             // A file that was moved must not live on under its old name when it changes under the new one.
             if !eventrail_place::exists(&earlier) {
                 ledger.files.remove(&earlier);
@@ -232,6 +247,12 @@ impl Update<'_> {
         let marked = rivals.filter_map(|(fingerprint, entry)| Some((fingerprint, entry.marks.as_ref()?)));
         let near: Vec<_> = marked.filter(|(_, known)| meet(known.times, marks.times)).collect();
         let sharers = Sharer::among(self.spool, &self.rows[own], &near)?;
+        // A small piece of a large file may have none of its marks, so only their rows can tell.
+        let is_shared = |known: &String| sharers.iter().any(|it| it.fingerprint == *known);
+        let may_hold = |(known, theirs): &&(&String, &Marks)| {
+            (is_shared(known) || !(marks.has_ids && theirs.has_ids)) && marks.may_lie_in(theirs)
+        };
+        let holders = Vec::from_iter(near.iter().filter(may_hold).map(|(known, _)| (*known).clone()));
         let proven = Sharer::proven(self.spool, &self.rows[own], &sharers)?;
         self.ledger.contents.insert(own.clone(), entry(file, digest, marks.clone()));
         let mut others = Vec::new();
@@ -239,12 +260,15 @@ impl Update<'_> {
             let known = &sharer.fingerprint;
             if is_proven || (sharer.may_be_within() && self.is_within(known, own)?) {
                 self.cover(known, own);
+            } else if sharer.may_be_within() && is_copy(known, own) {
+                self.settle_copy(own, known);
+                return Ok(());
             } else {
                 others.push(sharer);
             }
         }
-        for Sharer { fingerprint: known, .. } in others.iter().filter(|it| it.shares_much(&marks)) {
-            if self.is_within(own, known)? {
+        for known in &holders {
+            if self.ledger.holds(known) && self.is_within(own, known)? {
                 self.cover(own, known);
                 return Ok(());
             }
@@ -253,6 +277,17 @@ impl Update<'_> {
             self.remarks.extend(sharer.judge(&marks, [own, &sharer.fingerprint].map(|it| self.ledger.name(it)))?);
         }
         Ok(())
+    }
+
+    /// The same events in two partitions count once: in the new one if they were moved there.
+    fn settle_copy(&mut self, copy: &str, known: &str) {
+        if !self.ledger.names(known).any(eventrail_place::exists) {
+            return self.cover(known, copy);
+        }
+        let wording = "{copy} was skipped as a copy of {file}, though its partition differs";
+        let remark = Remark::warning("copy_in_other_partition", wording).text("file", self.ledger.name(known));
+        self.remarks.push(remark.text("copy", self.ledger.name(copy)));
+        self.ledger.cover(copy, known);
     }
 
     fn cover(&mut self, covered: &str, by: &str) {

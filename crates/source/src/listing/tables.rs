@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use eventrail_core::{Fault, Listed};
 use eventrail_database::is_database;
-use eventrail_delta::live_files;
+use eventrail_delta::latest;
 use eventrail_place::{Object, is_bucket, is_folder, is_remote};
 
 use super::logs::Log;
@@ -20,17 +20,18 @@ pub fn listed_again(file: &Path) -> Result<Option<Arc<Listed>>> {
     let Some(table) = file.ancestors().skip(1).find(is_table) else {
         return Ok(if is_remote(file) { Object::find(file)?.map(listed) } else { None });
     };
-    Ok(live_files(table)?.into_iter().find(|(path, _)| path == file).map(|(_, listed)| listed.into()))
+    Ok(latest(table)?.files.into_iter().find(|(path, _)| path == file).map(|(_, listed)| listed.into()))
 }
 
 impl Listing {
     pub(super) fn add_table(&mut self, table: &Path) -> Result<()> {
-        if !self.tables.iter().any(|known| known == table) {
-            for (path, listed) in live_files(table)? {
+        if !self.tables.iter().any(|(known, _)| known == table) {
+            let found = latest(table)?;
+            for (path, listed) in found.files {
                 self.listed.insert(path.clone(), listed.into());
                 self.files.push(path);
             }
-            self.tables.push(table.into());
+            self.tables.push((table.into(), found.id));
         }
         Ok(())
     }

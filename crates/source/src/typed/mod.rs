@@ -10,5 +10,6 @@ mod types;
 mod variant;
 
 pub use columns::{Dictionaries, to_array, to_column, to_text};
+pub use from_text::from_text;
 pub use types::{common_type, stored_type};
 pub use variant::is_variant;
