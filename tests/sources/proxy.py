@@ -14,6 +14,7 @@ class Answer:
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
     is_cut: bool = False
+    has_length: bool = True
 
 
 @dataclass
@@ -44,13 +45,14 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         answer = self.server.rule(request, self.server.forward)
         self.send_response_only(answer.status)
-        for name, value in {"content-length": str(len(answer.body)), **answer.headers}.items():
+        length = {"content-length": str(len(answer.body))} if answer.has_length else {}
+        for name, value in (length | answer.headers).items():
             self.send_header(name, value)
         self.end_headers()
         body = b"" if self.command == "HEAD" else answer.body
         request.answered_bytes = len(body) // 2 if answer.is_cut else len(body)
         self.wfile.write(body[: request.answered_bytes])
-        self.close_connection = answer.is_cut
+        self.close_connection = answer.is_cut or not answer.has_length
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
 

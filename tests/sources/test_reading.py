@@ -231,3 +231,13 @@ def test_a_signed_url_is_read_and_its_signature_is_kept_nowhere(site: Site, web:
 def test_a_web_server_need_not_send_ranges(site: Site, web: Proxy) -> None:
     web.rule = lambda request, forward: Answer(200, parquet_log(["a", "b"]))
     assert site.users(f"{web.url}/export") == ["a", "b"]
+
+
+def test_what_cannot_be_read_comes_with_a_remedy_that_works(site: Site, web: Proxy) -> None:
+    web.rule = lambda request, forward: Answer(200, log("ab"), has_length=False)
+    assert "pipe it in" in site.fails("trend", f"{web.url}/export")
+    assert "http://" in site.fails("show", "http://127.0.0.1/a?sig=hunter2")
+    good = site.put("logs/a.csv", log("a"))
+    site.put("logs/b//c.csv", log("b"))
+    assert "rename that object" in site.fails("trend", f"{site.url}/logs")
+    assert site.users(good) == ["a"]

@@ -48,7 +48,11 @@ pub fn is_bucket(path: &Path) -> bool {
 
 /// The path with no secret in it. A web address still leads to its file, until this process ends.
 pub fn sealed(path: &Path) -> PathBuf {
-    let Some((service, scheme, rest)) = split(path) else { return path.into() };
+    let Some((service, scheme, rest)) = split(path) else {
+        // It is never read, but errors name it.
+        let is_plain_web = path.to_str().is_some_and(|text| text.starts_with("http://"));
+        return if is_plain_web { format!("http://{WITHHELD}").into() } else { path.into() };
+    };
     let (bare, query) = rest.split_once('?').unwrap_or((rest, ""));
     let host = bare.split('/').next().unwrap_or_default();
     // A secret key may hold a slash, which puts the `@` after what looks like the host.

@@ -38,6 +38,8 @@ impl Reached {
     pub fn fault(&self, action: &str, failure: &Failure) -> Fault {
         let help = match (failure.kind, self.address.service) {
             (Kind::Absent, _) => "check its spelling",
+            (Kind::NoLength, _) => "download the file, or pipe it in and name it `-`",
+            (Kind::OddKey, _) => "rename that object, or name each of the others without a glob",
             (Kind::Denied, service) => service.login_help(),
             (_, Service::S3) => "check the network, AWS_REGION and AWS_ENDPOINT_URL, and run the command again",
             _ => "check the network, and run the command again",

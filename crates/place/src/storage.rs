@@ -13,6 +13,10 @@ pub(crate) enum Kind {
     Overtaken,
     /// The server sends only whole files.
     NoRanges,
+    /// It does not say how long a file is.
+    NoLength,
+    /// A key that it lists is one that the library cannot name.
+    OddKey,
     Other,
 }
 

@@ -23,12 +23,14 @@ pub fn cause_of(error: &(dyn Error + 'static)) -> String {
 
 impl From<object_store::Error> for Failure {
     fn from(error: object_store::Error) -> Self {
-        use object_store::Error::{AlreadyExists, NotFound, NotSupported, Precondition};
+        use object_store::Error::{AlreadyExists, InvalidPath, NotFound, NotSupported, Precondition};
         let kind = match (&error, status(&error.to_string()).and_then(|(status, _)| status.get(..3))) {
             (AlreadyExists { .. } | Precondition { .. }, _) => Kind::Overtaken,
             (NotFound { .. }, _) | (_, Some("404")) => Kind::Absent,
             (_, Some("401" | "403")) => Kind::Denied,
             (NotSupported { .. }, _) | (_, Some("416")) => Kind::NoRanges,
+            (InvalidPath { .. }, _) => Kind::OddKey,
+            _ if error.to_string().contains("Content-Length Header missing") => Kind::NoLength,
             _ => Kind::Other,
         };
         Self { kind, cause: cause_of(&error) }
