@@ -83,6 +83,15 @@ def test_stages_chain_through_folders(tmp_path: Path) -> None:
     assert eventrail.read(tmp_path / "f", "attempts")["depth"].to_pylist() == [2, 2, 1]
 
 
+def test_tables_that_cannot_serve_are_refused(tmp_path: Path) -> None:
+    with pytest.raises(eventrail.UsageError, match="save the table"):
+        eventrail.sessionize(tmp_path, attributes=pa.table({"user_id": ["a"]}), state=tmp_path / "store")
+    with pytest.raises(eventrail.UsageError, match="join the tables"):
+        eventrail.sessionize([pa.table(EVENTS)])
+    with pytest.raises(eventrail.UsageError, match="one type in each column"):
+        eventrail.trend(pa.table(EVENTS), only_users=pa.chunked_array([["a"]]))
+
+
 def test_faults_and_warnings_become_pythons(tmp_path: Path) -> None:
     with pytest.raises(eventrail.UsageError, match="not a duration"):
         eventrail.segment(pa.table(EVENTS), step=["view"], within=30)

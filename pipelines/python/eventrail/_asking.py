@@ -33,7 +33,10 @@ def _path(name: str, value: object, folder: Path) -> str:
         return path_word(value)
     if not hasattr(value, "__arrow_c_stream__"):
         raise UsageError(f"`{name}` takes a path or a table, and not a {type(value).__name__}")
-    batches, path = pa.RecordBatchReader.from_stream(value), str(folder / f"{name}.arrow")
+    try:
+        batches, path = pa.RecordBatchReader.from_stream(value), str(folder / f"{name}.arrow")
+    except pa.ArrowException as error:
+        raise UsageError(f"`{name}` must be a table with one type in each column: {error}") from error
     with pa.ipc.new_stream(path, batches.schema) as writer:
         for batch in batches:
             # The binary shares batches among its threads, and holds each whole.
@@ -45,6 +48,8 @@ def arguments(given: Mapping[str, Any], comma_lists: Container[str], folder: Pat
     options = {key: value for key, value in given.items() if value is not None}
     inputs = options.pop("events", options.pop("folders", []))
     if isinstance(inputs, Sequence) and not isinstance(inputs, str):
+        if not all(isinstance(it, str | os.PathLike) for it in inputs):
+            raise UsageError("a list takes only paths: join the tables into one")
         paths = list(map(path_word, inputs))
     else:
         paths = [_path("events", inputs, folder)]
@@ -64,6 +69,8 @@ def report_page(results: PathLike) -> str:
 
 
 def answer(stage: str, given: Mapping[str, Any], comma_lists: Container[str]) -> pa.Table:
+    if stage == "sessionize" and given["state"] and any(hasattr(given.get(it), "__arrow_c_stream__") for it in TABLES):
+        raise UsageError("a store reads its tables of users at each question: save the table, and give its path")
     is_drawn = shell() is not None and stage != "sessionize" and given["table"] is None
     with tempfile.TemporaryDirectory(prefix="eventrail-") as name:
         folder = Path(name)
