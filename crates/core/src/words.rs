@@ -78,6 +78,17 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
     spelt.into()
 }
 
+/// Whether a spreadsheet would run it. A negative number is no formula, and a CSV's numbers are all text to us.
+pub fn is_formula(text: &str) -> bool {
+    let is_negative_number = text.starts_with('-') && text.parse::<f64>().is_ok_and(f64::is_finite);
+    text.trim_start_matches([' ', '\n']).starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_negative_number
+}
+
+/// Without the `'` that our CSV puts before a formula, such as a phone number.
+pub fn unguarded(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use arrow::array::{ArrayRef, RecordBatch};
 use eventrail_core::Run;
 use eventrail_core::cell::{Wrote, write_text};
-use eventrail_core::words::harmless;
+use eventrail_core::words::{harmless, is_formula};
 use eventrail_store::OrderedRows;
 
 pub fn each_row(run: &Run, rows: &OrderedRows, mut visit: impl FnMut(&[ArrayRef], usize) -> Result<()>) -> Result<()> {
@@ -57,10 +57,4 @@ fn as_io(error: csv::Error) -> io::Error {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     }
-}
-
-/// A negative number is no formula, and a CSV's numbers are all text to us.
-fn is_formula(text: &str) -> bool {
-    let is_negative_number = text.starts_with('-') && text.parse::<f64>().is_ok_and(f64::is_finite);
-    text.trim_start_matches([' ', '\n']).starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_negative_number
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use eventrail_core::words::unguarded;
 use eventrail_core::{Run, SourceOptions, Zone};
 use eventrail_source::{Batch, Reader, Request, Sink};
 
@@ -11,7 +12,9 @@ struct Ids(BTreeSet<String>);
 
 impl Sink for Ids {
     fn batch(&mut self, batch: &Batch<'_>) -> Result<()> {
-        self.0.extend(batch.usable.set_indices().filter_map(|row| batch.users.text(row)).map(String::from));
+        self.0.extend(
+            batch.usable.set_indices().filter_map(|row| batch.users.text(row)).map(unguarded).map(String::from),
+        );
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use eventrail_core::arrays::free_name;
-use eventrail_core::words::excerpt;
+use eventrail_core::words::{excerpt, unguarded};
 use eventrail_core::{Fault, Remark, Rows, Run, SourceOptions, Value, Zone, format_time};
 use eventrail_schema::InputFile;
 use eventrail_schema::events::RESERVED;
@@ -51,6 +51,7 @@ pub struct TableRows {
 struct Intake<'a> {
     scatter: Scatter<'a>,
     columns: &'a Numbering,
+    purpose: Purpose,
     is_timed: bool,
     untimed: u64,
 }
@@ -67,10 +68,14 @@ impl Sink for Intake<'_> {
                 self.untimed += 1;
                 continue;
             }
-            self.scatter.push(key_of(id), time, 0, |cells| {
-                push_cell(cells, ID, Value::Text(id));
-                columns.iter().for_each(|(slot, column)| push_cell(cells, *slot, column.get(row)));
-            })?;
+            // The events may have the `'` too, but a table of starts must not enrol one person twice.
+            let guarded = Some(id).filter(|id| unguarded(id) != *id && self.purpose != Purpose::Starts);
+            for id in [unguarded(id)].into_iter().chain(guarded) {
+                self.scatter.push(key_of(id), time, 0, |cells| {
+                    push_cell(cells, ID, Value::Text(id));
+                    columns.iter().for_each(|(slot, column)| push_cell(cells, *slot, column.get(row)));
+                })?;
+            }
         }
         Ok(())
     }
@@ -103,8 +108,8 @@ impl TableFile<'_> {
         let (rows, numbering) =
             (Shuffle::new(budget, 2 * reader.files().map(|file| file.size).sum::<u64>()), Numbering::default());
         let properties = if self.purpose == Purpose::List { Properties::None } else { Properties::All };
-        let is_timed = self.time.is_some();
-        let intake = || Ok(Intake { scatter: Scatter::new(&rows, true), columns: &numbering, is_timed, untimed: 0 });
+        let (purpose, is_timed, columns) = (self.purpose, self.time.is_some(), &numbering);
+        let intake = || Ok(Intake { scatter: Scatter::new(&rows, true), columns, purpose, is_timed, untimed: 0 });
         let (intakes, reading) = reader.read(run, &Request { properties, ..Request::default() }, intake)?;
         let untimed = intakes.iter().map(|intake| intake.untimed).sum();
         intakes.into_iter().try_for_each(|intake| intake.scatter.finish())?;
