@@ -191,6 +191,55 @@ fn a_short_id_is_not_taken_for_an_amount_or_for_another_persons_device() {
 }
 
 #[test]
+fn an_id_that_is_an_ordinary_value_too_stays_in_other_peoples_rows() {
+    let (sandbox, header) = (Sandbox::new(), "user_id,device,time,event,role,country,invited_by,amount\n");
+    let others = |day| (0..25).map(move |n| format!("u{n},,2025-01-0{day},signup,admin,unknown,,10000000\n"));
+    let theirs = "admin,,2025-01-01,view,,,,\nann,unknown,2025-01-01,view,,,,\nbob,,2025-01-01,view,,,ann,\n";
+    sandbox.write("1.csv", [header, theirs].concat() + &others(1).collect::<String>());
+    sandbox.write("2.csv", header.to_owned() + &others(2).collect::<String>());
+    sandbox.run("sessionize 1.csv --anonymous-id device --state out/store -o out/sessions").ok();
+    let ran = sandbox.run("eventrail erase out --user admin --user ann --user signup --user 10000000");
+    ran.fails(
+        0,
+        &["keep `admin`", "keep `unknown`", "keep `signup`", "keep `10000000`", "no folder had the id `signup`"],
+    );
+    sandbox.run("sessionize 2.csv --state out/store").ok();
+    for (folder, rows) in [("out/sessions", 25), ("out/store", 50)] {
+        let count = |condition| {
+            let ran = sandbox.run(&format!("trend {folder} --per all --format json --where \"{condition}\""));
+            ran.column("events")
+        };
+        let intact = "event = 'signup' AND role = 'admin' AND country = 'unknown' AND amount = 10000000";
+        assert_eq!([intact, "invited_by = 'erased'", "true"].map(count), [rows, 1, rows + 1].map(|it| json!([it])));
+    }
+}
+
+#[test]
+fn a_line_of_theirs_that_was_set_aside_goes_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "user,time,event\nann,2025-01-01,view\nbob,2025-01-01,view\nann,a,b,secret\nbob,a,b,c\n");
+    sandbox.run("sessionize log.csv --skip-bad-rows --state out/store -o out/sessions").ok();
+    sandbox.run("eventrail erase out --user ann").ok();
+    assert!(files_under(&sandbox.path("out")).iter().all(|file| !everything_in(file).contains("secret")));
+    let details = sandbox.run("sessionize out/store --table rejects --format json").column("detail");
+    assert_eq!(details, json!([null, "bob,a,b,c"]));
+}
+
+#[test]
+fn a_list_that_our_csv_guarded_names_the_same_people() {
+    let sandbox = Sandbox::new();
+    let rows = ["+4915112345", "@ann", "bob"].map(|id| format!("{id},2025-01-01,view\n{id},2025-01-02,view\n"));
+    sandbox.write("log.csv", format!("user,time,event\n{}c,2025-01-01,cart\n", rows.concat()));
+    sandbox.shell("segment log.csv --step view --table attempts --format csv > list.csv").ok();
+    assert!(sandbox.read("list.csv").contains("'+4915112345"));
+    sandbox.run("sessionize log.csv -o sessions").ok();
+    let users = |flags| sandbox.run(&format!("trend sessions --per all --format json {flags}")).column("users");
+    assert_eq!(["--only-users list.csv", "--except-users list.csv"].map(users), [json!([3]), json!([1])]);
+    sandbox.run("eventrail erase sessions --users list.csv").ok();
+    assert_eq!(users(""), json!([1]));
+}
+
+#[test]
 fn a_mistake_changes_nothing() {
     let log = Log::new();
     let (sandbox, ann) = (&log.sandbox, &log.ids[0]);

@@ -27,6 +27,8 @@ pub const EVENT_NAMES: &str = "event_names";
 pub const IDENTITIES: &str = "identities";
 pub const BOTS: &str = "bots";
 pub const REJECTS: &str = "rejects";
+/// Its column of the value or the line at fault.
+pub const DETAIL: &str = "detail";
 /// For a file of `events`, one of the same name may list its rows in order of their events.
 pub const BY_EVENT: &str = "_by_event";
 /// There, a row's place in its file of `events`, from 0.
@@ -140,6 +142,6 @@ pub fn bots_schema() -> SchemaRef {
 
 pub fn rejects_schema() -> SchemaRef {
     let mut fields = required([("file", DataType::Utf8), ("row", DataType::Int64), ("reason", DataType::Utf8)]);
-    fields.push(Field::new("detail", DataType::Utf8, true));
+    fields.push(Field::new(DETAIL, DataType::Utf8, true));
     Arc::new(Schema::new(fields))
 }

@@ -40,6 +40,11 @@ const DOUBTFUL: [&str; 16] = [
     "[]",
 ];
 
+/// Whether programs write it for a missing id, though it could be someone's.
+pub fn is_doubtful_id(id: &str) -> bool {
+    DOUBTFUL.iter().any(|own| own.eq_ignore_ascii_case(id))
+}
+
 /// In place of a text for `--null`.
 const KEEP_ALL: &str = "none";
 
@@ -125,7 +130,7 @@ impl<'a> Judge<'a> {
     }
 
     fn is_doubtful(&self, id: &str) -> bool {
-        DOUBTFUL.iter().chain([&self.name]).any(|own| own.eq_ignore_ascii_case(id)) && !self.is_kept(id)
+        (is_doubtful_id(id) || self.name.eq_ignore_ascii_case(id)) && !self.is_kept(id)
     }
 
     /// Whether it is a long number as a spreadsheet saves it, such as `1.23457E+17`.

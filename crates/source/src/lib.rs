@@ -46,6 +46,7 @@ pub use doubts::LEAST_ROWS as LEAST_DOUBTFUL_ROWS;
 pub use files::{RawFile, fingerprint};
 pub use findings::{Property, Reading};
 pub use formats::csv::split::Dialect;
+pub use ids::is_doubtful_id;
 pub use listing::{is_unfinished, list_files, list_tagged, listed_again};
 pub use nested::{KeyReader, each_path, is_plain_key, same_first_part};
 pub use origin::MetAnonymousId;

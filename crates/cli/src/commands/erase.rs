@@ -54,6 +54,9 @@ pub fn run(args: Args) -> Result<()> {
         console.warn(&format!("not changed, and may still have them: {}", by_folder(&unchanged)));
     }
     erasure.unseen.iter().for_each(|id| console.warn(&format!("no folder had the id `{}`", excerpt(id))));
+    for id in &erasure.ordinary {
+        console.warn(&format!("other people's rows keep `{}`, which seems to be an ordinary value there", excerpt(id)));
+    }
     console.rows(args.printing, &table(&erasure.folders)?.into())?;
     if stale.is_empty() {
         return Ok(());

@@ -5,6 +5,7 @@
 
 mod derived;
 mod folders;
+mod ordinary;
 mod people;
 mod places;
 mod rows;
@@ -56,6 +57,8 @@ pub struct Erasure {
     pub ids: usize,
     /// Those that were given, and that no folder has.
     pub unseen: Vec<String>,
+    /// Those that other people's rows have as ordinary values, and keep.
+    pub ordinary: Vec<String>,
     pub folders: Vec<Erased>,
     /// The inputs of folders that had the people, and the files among the folders that are not ours.
     pub untouched: BTreeSet<PathBuf>,
@@ -71,7 +74,10 @@ pub fn erase(run: &Run, folders: &[PathBuf], options: &EraseOptions) -> Result<E
         return Err(Fault::usage("an id to erase is missing").help("give --user ID, or a --users with rows").into());
     }
     let places = Places::find(folders)?;
-    let people = People::linked(run, &given, &places.ours)?;
+    let mut people = People::linked(run, &given, &places.ours)?;
+    let ordinary = ordinary::find(run, &people, &places.ours)?;
+    people.ordinary = ordinary.keys().cloned().collect();
+    let ordinary = ordinary.into_iter().filter_map(|(id, is_a_value)| is_a_value.then_some(id)).collect();
     let (mut done, mut untouched) = (Vec::<Erased>::new(), places.others.clone());
     let within = |place: &Place| format!("cannot erase from {}", place.path.display());
     for place in &places.ours {
@@ -89,14 +95,14 @@ pub fn erase(run: &Run, folders: &[PathBuf], options: &EraseOptions) -> Result<E
         done[index].is_stale = !folders::rebuild(run, place, &people, &is_fresh).with_context(|| within(place))?;
     }
     let unseen = given.into_iter().filter(|id| !people.was_met(id)).collect();
-    Ok(Erasure { ids: people.ids.len(), unseen, folders: done, untouched })
+    Ok(Erasure { ids: people.ids.len(), unseen, ordinary, folders: done, untouched })
 }
 
 /// Returns how many rows there were, and the inputs that they may have come from.
 fn remove(run: &Run, place: &Place, people: &People) -> Result<(u64, Vec<PathBuf>)> {
     match place.role {
         Role::Store => {
-            let removed = erase_from_store(run, &place.path, &people.ids)?;
+            let removed = erase_from_store(run, &place.path, &people.ids, &people.ordinary)?;
             removed.met.iter().for_each(|id| people.meet(id));
             Ok((removed.rows, removed.sources))
         }

@@ -17,6 +17,8 @@ use super::places::{Place, Role};
 pub struct People {
     /// As `identities` spells them.
     pub ids: BTreeSet<String>,
+    /// Those that are ordinary values too, and stay in other people's rows.
+    pub ordinary: BTreeSet<String>,
     met: Mutex<HashSet<String>>,
 }
 
@@ -55,7 +57,7 @@ impl People {
         for folder in folders.iter().filter(|folder| folder.has_table(IDENTITIES)) {
             files.extend(folder.table(IDENTITIES)?.files);
         }
-        let mut people = Self { ids: given.clone(), met: Mutex::default() };
+        let mut people = Self { ids: given.clone(), ordinary: BTreeSet::new(), met: Mutex::default() };
         loop {
             let look = |(): &mut (), index: usize| {
                 files[index].read(Columns::default(), |batch| {

@@ -10,7 +10,9 @@ use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType, Field, Schema};
 use eventrail_core::Run;
 use eventrail_scan::Mentions;
-use eventrail_schema::events::{ANONYMOUS, ANONYMOUS_ID, ERASED, IDENTITIES, STATE_IDS, STATE_OTHER_ID, USER_ID};
+use eventrail_schema::events::{
+    ANONYMOUS, ANONYMOUS_ID, ERASED, IDENTITIES, REJECTS, STATE_IDS, STATE_OTHER_ID, USER_ID,
+};
 use eventrail_schema::{Manifest, TableEntry};
 use eventrail_store::{Columns, Folder, Output, StoredFile, Table};
 use serde::Serialize;
@@ -52,12 +54,15 @@ impl<'a> Cleaner<'a> {
     }
 
     fn is_id(&self, text: &str) -> bool {
-        self.stand_ins.contains_key(text) || self.devices.contains(text)
+        (self.stand_ins.contains_key(text) || self.devices.contains(text)) && !self.people.ordinary.contains(text)
     }
 
     fn batch(&self, table: &str, batch: RecordBatch) -> Result<RecordBatch> {
         if self.is_state && table == STATE_IDS {
             return self.renamed(&batch);
+        }
+        if table == REJECTS {
+            return Mentions(&|text| self.is_id(text)).rejects(batch);
         }
         let (user, device) = (texts(&batch, USER_ID), texts(&batch, ANONYMOUS_ID));
         let their_id = |row| match user(row) {

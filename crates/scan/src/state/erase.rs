@@ -12,12 +12,12 @@ use eventrail_schema::events::{ANONYMOUS, TIME, USER_ID};
 use eventrail_source::to_column;
 use eventrail_store::Columns;
 
-use super::erased::Mentions;
 use super::format::{DEVICE, FILE, OTHER_ID, ROWS, STRENGTH};
 use super::intake::Writers;
 use super::parts::{Parts, damaged};
 use super::revision::{Records, Revision};
 use crate::extent::Extent;
+use crate::mentions::Mentions;
 use crate::prepared::columns::times;
 
 pub struct Removed {
@@ -86,7 +86,13 @@ fn days(parts: &Parts<'_>) -> Result<HashMap<i32, Extent>> {
 }
 
 /// Removes the rows of these people, who are given by all their linked ids as `identities` spells them.
-pub fn erase_from_store(run: &Run, path: &Path, ids: &BTreeSet<String>) -> Result<Removed> {
+/// The `ordinary` among those stay where they are other people's values.
+pub fn erase_from_store(
+    run: &Run,
+    path: &Path,
+    ids: &BTreeSet<String>,
+    ordinary: &BTreeSet<String>,
+) -> Result<Removed> {
     let mut revision = Revision::begin(run, path, true)?;
     if let Some(part) = revision.damaged.first() {
         return Err(damaged(path, &path.join(&part.path)).into());
@@ -99,8 +105,8 @@ pub fn erase_from_store(run: &Run, path: &Path, ids: &BTreeSet<String>) -> Resul
         // An account and a device may have one text, such as `7`, and be two people.
         let is_their_device = !is_account || (!is_with_others && (is_with_them || Mentions::is_distinctive(id)));
         match id.strip_prefix(ANONYMOUS).filter(|_| !is_account && !is_device) {
-            Some(device) => erased.add(device, false, true)?,
-            None => erased.add(id, is_account || !is_device, is_their_device)?,
+            Some(device) => erased.add(device, false, true, ordinary.contains(device))?,
+            None => erased.add(id, is_account || !is_device, is_their_device, ordinary.contains(id))?,
         }
     }
     let (all, removed) = (parts.all(), Mutex::new(HashMap::<i32, i64>::new()));
@@ -140,9 +146,10 @@ pub fn erase_from_store(run: &Run, path: &Path, ids: &BTreeSet<String>) -> Resul
         file.traits.erased += rows;
         sources.extend(ledger.names(fingerprint).filter(|_| rows > 0).map(PathBuf::from));
     }
-    let mentions = Mentions(&|id| erased.has(id));
+    let mentions = Mentions(&|text| erased.is_mention(text));
     let conditions = input.stream.filter.iter_mut().chain(&mut input.stream.define).chain(&mut input.stream.derive);
     conditions.for_each(|text| *text = mentions.text(text).into());
+    input.sources.iter_mut().for_each(|source| source.options.real_id.retain(|id| mentions.text(id) == *id));
     let rows = removed.values().sum::<i64>() as u64;
     if *erased != before || rows > 0 {
         revision.count_names()?;

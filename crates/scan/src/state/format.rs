@@ -34,6 +34,8 @@ pub const SESSION_ID: &str = "_own_session";
 /// With a number after it.
 pub const ORDER: &str = "_own_order_";
 pub const OTHER_ID: &str = "_own_other";
+/// Those that say whose a row or a link is.
+pub const ID_COLUMNS: [&str; 3] = [USER_ID, DEVICE, OTHER_ID];
 /// A place in this list: how far a link holds, or that the user was only seen, perhaps with that device.
 pub const STRENGTH: &str = "_own_strength";
 pub const STRENGTHS: [Option<Strength>; 5] =

@@ -25,7 +25,8 @@ mod update;
 mod writer;
 
 pub use erase::{Removed, erase_from_store};
-pub use erased::Mentions;
+pub use format::ID_COLUMNS;
 pub use merged::Merged;
+pub use parts::blamed;
 pub use reader::Store;
 pub use update::{StoreOptions, update_store};

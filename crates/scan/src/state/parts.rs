@@ -39,6 +39,11 @@ pub fn damaged(store: &Path, part: &Path) -> Fault {
         .help(format!("`{command}` rebuilds it from its raw files"))
 }
 
+/// Puts an error down to a part of a store, if that is damaged.
+pub fn blamed(store: &Path, part: &StoredFile, error: anyhow::Error) -> anyhow::Error {
+    if part.verify().is_ok() { error } else { damaged(store, &part.path).into() }
+}
+
 /// The outcome of reading a file, with any error put down to damage if it is damaged.
 pub fn if_sound<T>(file: &StoredFile, outcome: Result<T>) -> Result<T> {
     outcome.or_else(|error| file.verify().context(MetDamage).and(Err(error)))

@@ -21,7 +21,7 @@ use super::format::{
     is_property,
 };
 use super::index::is_index;
-use super::parts::damaged;
+use super::parts::blamed;
 use super::{flags, layout};
 
 /// A store that is open, and that no run replaces until it is dropped.
@@ -227,9 +227,8 @@ impl Store {
         Ok((sinks, reading))
     }
 
-    /// Puts an error down to a part, if that is damaged.
     pub(super) fn blamed(&self, file: &StoredFile, error: anyhow::Error) -> anyhow::Error {
-        if file.verify().is_ok() { error } else { damaged(self.path(), &file.path).into() }
+        blamed(self.path(), file, error)
     }
 
     fn hand_rows(&self, run: &Run, request: &Request, file: &StoredFile, sink: &mut impl Sink) -> Result<()> {
