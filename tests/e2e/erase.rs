@@ -158,6 +158,20 @@ fn neither_an_old_file_nor_a_new_one_brings_them_back_to_a_store() {
 }
 
 #[test]
+fn no_file_brings_them_back_to_a_retention_state() {
+    let log = Log::new();
+    let (sandbox, [ann, ..]) = (&log.sandbox, &log.ids);
+    let question = "retention --metric by=distinct:invited_by";
+    sandbox.run(&format!("{question} logs/1.csv logs/2.csv {READING} --state state")).ok();
+    sandbox.run(&format!("eventrail erase state --user {ann}")).ok();
+    sandbox.run("retention --state state --forget logs/1.csv").ok();
+    sandbox.run("retention logs --state state").fails(0, &["(erase)"]);
+    log.assert_gone("state");
+    log.assert_same("retention --state state", question);
+    log.assert_same("retention --state state --table activity", &format!("{question} --table activity"));
+}
+
+#[test]
 fn what_cannot_be_made_again_is_named_until_its_source_is_given() {
     let log = Log::new();
     let (sandbox, erase) = (&log.sandbox, format!("eventrail erase --user {}", log.ids[0]));

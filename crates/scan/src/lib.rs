@@ -52,5 +52,5 @@ pub use review::warn_of_rejects;
 pub use scan::Scan;
 pub use sessionize::sessionize;
 pub use sharding::{Findings, named_columns};
-pub use state::{ID_COLUMNS, Removed, StoreOptions, blamed, erase_from_store, update_store};
+pub use state::{Erased, ID_COLUMNS, Removed, StoreOptions, blamed, erase_from_store, update_store};
 pub use view::{Classes, Facts, Timeline, Users, Visitor};

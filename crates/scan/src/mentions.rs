@@ -1,18 +1,21 @@
 //! Takes ids out of values that only mention them, such as another user's `invited_by` or a page's address.
 
 use std::borrow::Cow;
+use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, RecordBatch, StringArray, make_array};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
+use eventrail_core::{Column, Value};
 use eventrail_schema::events::DETAIL;
 use percent_encoding::percent_decode_str;
 
 const SHORT_ID: usize = 3;
-/// Only an id of such a length, or a long number, is looked for inside a word, as in `avatar_ID.png`.
+/// Only an id of such a length, or a number of so many digits, is looked for inside a word, as in `avatar_ID.png`.
 const EMBEDDED_ID: Range<usize> = 16..65;
+const EMBEDDED_DIGITS: usize = 10;
 /// How many layers of escapes are undone, as in a URL within JSON within JSON.
 const LAYERS: usize = 3;
 
@@ -36,6 +39,10 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && !is_joint(it)).map(|word| word.trim_matches(is_joint))
 }
 
+fn whole(number: f64) -> Option<i128> {
+    (number.fract() == 0.0).then_some(number as i128)
+}
+
 /// The stretches between a word's joints that may be ids. An email address is one whole, and so is a decimal.
 fn embedded(word: &str) -> impl Iterator<Item = &str> {
     let can_split = !word.contains('@') && word.parse::<f64>().is_err();
@@ -45,7 +52,8 @@ fn embedded(word: &str) -> impl Iterator<Item = &str> {
         let near = &rest[..rest.floor_char_boundary(EMBEDDED_ID.end)];
         near.match_indices(is_joint).map(|(at, _)| &rest[..at]).chain([rest])
     });
-    starts.filter(move |it| it.len() < word.len() && (EMBEDDED_ID.contains(&it.len()) || is_number(it)))
+    let is_long = |it: &str| EMBEDDED_ID.contains(&it.len()) || (it.len() >= EMBEDDED_DIGITS && is_number(it));
+    starts.filter(move |it| it.len() < word.len() && is_long(it))
 }
 
 impl Mentions<'_> {
@@ -72,7 +80,7 @@ impl Mentions<'_> {
             return Some(stand_in(text).into());
         }
         let words = words(text).filter(|word| word.len() >= Self::LONG_ID);
-        let words = words.flat_map(|word| embedded(word).chain([word])).filter(|word| word.len() >= Self::LONG_ID);
+        let words = words.flat_map(|word| embedded(word).chain([word]));
         let ids = text.split('"').chain(words).filter(|piece| piece.len() < text.len() && self.is_id(piece));
         let mut found = Vec::from_iter(ids.map(|id| (id, stand_in(id))));
         if layers > 0 {
@@ -109,14 +117,31 @@ impl Mentions<'_> {
         }
     }
 
+    fn is_long_number(&self, number: Option<i128>) -> bool {
+        let least = 10_i128.pow(Self::LONG_ID as u32 - 1);
+        number.is_some_and(|it| it >= least && self.0(itoa::Buffer::new().format(it)))
+    }
+
+    pub(crate) fn column(&self, column: &Column) -> Column {
+        let Ok(clean) = column.map::<Infallible>(|value, clean| {
+            match value {
+                Value::Text(text) => clean.push(Value::Text(&self.text(text))),
+                Value::Integer(number) if self.is_long_number(Some(number.into())) => clean.push(Value::Integer(0)),
+                Value::Float(number) if self.is_long_number(whole(number)) => clean.push(Value::Float(0.0)),
+                other => clean.push(other),
+            }
+            Ok(())
+        });
+        clean
+    }
+
     /// `whole` gives a value as a whole number, if it is one.
     fn numbers<T: ArrowPrimitiveType>(
         &self,
         array: &ArrayRef,
         whole: impl Fn(T::Native) -> Option<i128>,
     ) -> Option<ArrayRef> {
-        let least = 10_i128.pow(Self::LONG_ID as u32 - 1);
-        let is_id = |value| whole(value).is_some_and(|it| it >= least && self.0(itoa::Buffer::new().format(it)));
+        let is_id = |value| self.is_long_number(whole(value));
         let numbers = array.as_primitive::<T>();
         let clean = || numbers.unary::<_, T>(|value| if is_id(value) { T::default_value() } else { value });
         numbers.iter().flatten().any(is_id).then(|| Arc::new(clean().with_data_type(array.data_type().clone())) as _)
@@ -132,9 +157,7 @@ impl Mentions<'_> {
                     .then(|| Arc::new(StringArray::from_iter(texts.iter().map(|it| it.map(|it| self.text(it))))) as _)
             }
             DataType::Int64 if has_numbers => self.numbers::<Int64Type>(array, |it| Some(it.into())),
-            DataType::Float64 if has_numbers => {
-                self.numbers::<Float64Type>(array, |it| (it.fract() == 0.0).then_some(it as i128))
-            }
+            DataType::Float64 if has_numbers => self.numbers::<Float64Type>(array, whole),
             DataType::Decimal128(_, 0) if has_numbers => self.numbers::<Decimal128Type>(array, Some),
             ref nested if nested.is_nested() => {
                 let (data, mut children, mut is_found) = (array.to_data(), Vec::new(), false);
@@ -178,7 +201,8 @@ mod tests {
 
     use super::*;
 
-    const IDS: [&str; 7] = ["ann@shop.test", "12345678", "7", "bob", "a b|c", "zoë@shop.test", "5f0c-41d2-9b7e-aa10"];
+    const IDS: [&str; 8] =
+        ["ann@shop.test", "12345678", "4815162342", "7", "bob", "a b|c", "zoë@shop.test", "5f0c-41d2-9b7e-aa10"];
     const MENTIONS: Mentions<'_> = Mentions(&|id| IDS.contains(&id));
 
     #[test]
@@ -190,7 +214,8 @@ mod tests {
             ("jo.ann@shop.test 123456789 0.12345678", "jo.ann@shop.test 123456789 0.12345678"),
             ("7", "7"),
             ("bob cut", "bob cut"),
-            ("/a/user_5f0c-41d2-9b7e-aa10.png order-12345678", "/a/user_erased.png order-0"),
+            ("/a/user_5f0c-41d2-9b7e-aa10.png", "/a/user_erased.png"),
+            ("to-4815162342 sku-12345678", "to-0 sku-12345678"),
             ("5f0c-41d2-9b7e-aa101 5f0c-41d2-9b7e-aa10-é", "5f0c-41d2-9b7e-aa101 erased-é"),
             ("/?to=ann%40shop.test&cc=jo.ann%40shop.test&off=5%", "/?to=erased&cc=jo.ann%40shop.test&off=5%"),
             (r#"{"to":"zo\u00eb@shop.test","note":"hi\nann@shop.test"}"#, r#"{"to":"erased","note":"hi\nerased"}"#),

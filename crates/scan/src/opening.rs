@@ -17,7 +17,7 @@ use crate::prepared::{Prepared, Stored};
 use crate::raw::{Raw, Reading, Tap};
 use crate::resolve::Resolver;
 use crate::sieve::Seen;
-use crate::state::{Merged, Store};
+use crate::state::{Erased, Merged, Store};
 
 /// What a scan is told beside its analyses' needs.
 #[derive(Default)]
@@ -32,6 +32,8 @@ pub struct Extras<'a> {
     pub only_user: Option<&'a str>,
     /// Given by a state, which joins people only when it answers: no id is joined, and this is shown every raw batch.
     pub tap: Option<Tap<'a>>,
+    /// Given by a state too: the people whom no raw file may bring back.
+    pub erased: Option<Arc<Erased>>,
 }
 
 pub enum Rows {
@@ -67,6 +69,7 @@ impl Opening<'_> {
     ) -> Result<Plan> {
         let mut plan = Plan::new(self.run, self.budget, resolver, like, stream, done, self.needs)?;
         plan.only_user = self.extras.only_user.map(Into::into);
+        plan.erased = self.extras.erased.clone();
         plan.wants.ids |= plan.only_user.is_some();
         Ok(plan)
     }

@@ -13,6 +13,7 @@ use crate::budget::Budget;
 use crate::needs::Needs;
 use crate::recall::{Recalled, recall};
 use crate::resolve::Resolver;
+use crate::state::Erased;
 use crate::user_table::{Purpose, TableFile};
 
 pub const DEFAULT_GAP: i64 = 30 * 60 * 1_000_000;
@@ -74,6 +75,7 @@ pub struct Plan {
     pub cut: Option<i64>,
     sample: Option<f64>,
     pub only_user: Option<String>,
+    pub erased: Option<Arc<Erased>>,
     pub max_user_events: Option<u64>,
     /// The tables of `--only-users` and `--except-users`.
     pub lists: [Option<usize>; 2],
@@ -172,6 +174,7 @@ impl Plan {
             cut: stream.cut(),
             sample: stream.sample.map(|share| share.fraction()),
             only_user: None,
+            erased: None,
             max_user_events: stream.max_user_events,
             conditions: filters.iter().chain(definitions.iter().map(|(_, condition)| condition)).cloned().collect(),
             filters: filters.iter().flat_map(Expr::conjuncts).chain(recalled.filters.iter().cloned()).collect(),

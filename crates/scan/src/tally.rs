@@ -2,6 +2,7 @@
 
 use eventrail_core::Remark;
 use eventrail_schema::Receipt;
+use eventrail_schema::events::BY_ERASE;
 
 pub const BY_AS_OF: &str = "--as-of";
 pub const BY_MAX_USER_EVENTS: &str = "--max-user-events";
@@ -10,6 +11,7 @@ pub const BY_WHERE: &str = "--where";
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     pub duplicates: u64,
+    pub erased: u64,
     pub unsampled: u64,
     /// The rows that `--only-users` and `--except-users` left out.
     pub unlisted: [u64; 2],
@@ -27,6 +29,7 @@ pub struct Tally {
 impl Tally {
     pub fn merge(&mut self, other: &Self) {
         self.duplicates += other.duplicates;
+        self.erased += other.erased;
         self.unsampled += other.unsampled;
         self.unlisted = [0, 1].map(|list| self.unlisted[list] + other.unlisted[list]);
         self.bots += other.bots;
@@ -42,6 +45,7 @@ impl Tally {
     pub fn add_to(&self, receipt: &mut Receipt) {
         receipt.duplicates += self.duplicates;
         let causes = [
+            (BY_ERASE, self.erased),
             ("--sample", self.unsampled),
             ("--only-users", self.unlisted[0]),
             ("--except-users", self.unlisted[1]),

@@ -13,7 +13,7 @@ use crate::console::Console;
 
 /// Remove people from stores, states and the stages' folders
 ///
-/// Every row goes, under all of a person's linked ids, and a store keeps them out from then on. Results, sketches and
+/// Every row goes, under all of a person's linked ids, and a store or state keeps them out from then on. Results, sketches and
 /// reports are made again if what they were made from is given too; otherwise they are named, and it exits 1. Raw files
 /// are named, and never changed.
 #[derive(clap::Args)]

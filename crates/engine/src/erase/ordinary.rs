@@ -15,9 +15,10 @@ use eventrail_store::{Columns, Folder};
 use super::people::People;
 use super::places::{Place, Role};
 
-/// A word that more other people than this have as a value is no mention of anyone.
+/// A word or a number that more other people than this have as a value is no mention of anyone.
 const MOST_MENTIONERS: usize = 20;
 const LONGEST_WORD: usize = 24;
+const LONGEST_NUMBER: usize = 11;
 
 /// Where one id has been met.
 #[derive(Default)]
@@ -33,8 +34,10 @@ struct Search<'a> {
     found: BTreeMap<&'a str, Mutex<Sightings>>,
 }
 
-fn is_word(id: &str) -> bool {
-    id.len() <= LONGEST_WORD && id.chars().all(|letter| letter.is_alphabetic() || " -_".contains(letter))
+/// Whether it could be a value by chance.
+fn is_plain(id: &str) -> bool {
+    let is_word = id.len() <= LONGEST_WORD && id.chars().all(|it| it.is_alphabetic() || " -_".contains(it));
+    is_word || is_doubtful_id(id) || (id.len() <= LONGEST_NUMBER && id.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 impl Search<'_> {
@@ -72,11 +75,10 @@ impl Search<'_> {
     }
 }
 
-/// Each with whether other people's rows have it: a word or a number that is nobody's id here, a word for a missing id,
-/// and a word that many others have as a value.
+/// The words and numbers that are nobody's id here, that stand for a missing id, or that many others have as a value.
+/// Each comes with whether any other person has it.
 pub fn find(run: &Run, people: &People, places: &[Place]) -> Result<BTreeMap<String, bool>> {
-    let is_plain = |id: &&String| is_word(id) || is_doubtful_id(id) || id.bytes().all(|byte| byte.is_ascii_digit());
-    let sought = people.ids.iter().filter(is_plain).filter(|id| Mentions::is_distinctive(id));
+    let sought = people.ids.iter().filter(|id| is_plain(id) && Mentions::is_distinctive(id));
     let id_columns = [&ID_COLUMNS[..], &[ANONYMOUS_ID, STATE_OTHER_ID]].concat();
     let search = Search { people, id_columns, found: sought.map(|id| (id.as_str(), Mutex::default())).collect() };
     for place in places.iter().filter(|_| !search.found.is_empty()) {
@@ -93,7 +95,7 @@ pub fn find(run: &Run, people: &People, places: &[Place]) -> Result<BTreeMap<Str
     }
     let ordinary = search.found.iter().filter_map(|(&id, seen)| {
         let Sightings { is_id, others } = &*lock(seen);
-        let is_common = is_word(id) && others.len() > MOST_MENTIONERS;
+        let is_common = others.len() > MOST_MENTIONERS;
         (!is_id || is_common || is_doubtful_id(id)).then(|| (id.to_owned(), !others.is_empty()))
     });
     Ok(ordinary.collect())

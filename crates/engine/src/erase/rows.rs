@@ -9,14 +9,14 @@ use arrow::array::{Array, AsArray, BooleanArray, RecordBatch, StringArray};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType, Field, Schema};
 use eventrail_core::Run;
-use eventrail_scan::Mentions;
+use eventrail_scan::{Erased, Mentions};
 use eventrail_schema::events::{
     ANONYMOUS, ANONYMOUS_ID, ERASED, IDENTITIES, REJECTS, STATE_IDS, STATE_OTHER_ID, USER_ID,
 };
 use eventrail_schema::{Manifest, TableEntry};
 use eventrail_store::{Columns, Folder, Output, StoredFile, Table};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::people::{People, state_ids};
 use super::places::{Place, Role};
@@ -28,6 +28,8 @@ pub struct Cleaner<'a> {
     /// In a state: the people's devices, and the name that each of their ids has from now on.
     devices: HashSet<&'a str>,
     stand_ins: HashMap<&'a str, String>,
+    /// Those of their ids that a state has seen as devices alone.
+    only_devices: HashSet<&'a String>,
 }
 
 fn texts<'b>(batch: &'b RecordBatch, name: &str) -> impl Fn(usize) -> Option<&'b str> + use<'b> {
@@ -37,20 +39,38 @@ fn texts<'b>(batch: &'b RecordBatch, name: &str) -> impl Fn(usize) -> Option<&'b
 
 impl<'a> Cleaner<'a> {
     pub fn new(place: &Place, people: &'a People) -> Result<Self> {
-        let (is_state, mut accounts) = (place.role == Role::State, HashSet::new());
+        let (is_state, mut accounts, mut only_devices) = (place.role == Role::State, HashSet::new(), HashSet::new());
         for file in if is_state { state_ids(place)? } else { Vec::new() } {
-            file.read(Columns { only: Some(&[USER_ID]), coded: &[] }, |batch| {
-                accounts.extend(
-                    (0..batch.num_rows()).filter_map(texts(&batch, USER_ID)).filter_map(|id| people.ids.get(id)),
-                );
+            file.read(Columns { only: Some(&[USER_ID, ANONYMOUS_ID]), coded: &[] }, |batch| {
+                for (name, met) in [(USER_ID, &mut accounts), (ANONYMOUS_ID, &mut only_devices)] {
+                    met.extend(
+                        (0..batch.num_rows()).filter_map(texts(&batch, name)).filter_map(|id| people.ids.get(id)),
+                    );
+                }
                 Ok(())
             })?;
         }
+        only_devices.retain(|id| !accounts.contains(id));
         // An account and a device may have one text, such as `7`, and be two people.
         let devices = people.ids.iter().filter(|id| !accounts.contains(id) || Mentions::is_distinctive(id));
         let devices = devices.map(|id| id.strip_prefix(ANONYMOUS).unwrap_or(id)).collect();
         let stand_ins = people.ids.iter().map(|id| (id.as_str(), format!("{ERASED}{:032x}", fastrand::u128(..))));
-        Ok(Self { people, is_state, devices, stand_ins: stand_ins.collect() })
+        Ok(Self { people, is_state, devices, stand_ins: stand_ins.collect(), only_devices })
+    }
+
+    /// A state's records, with the people among those whom no file may bring back.
+    pub fn remembering(&self, text: String) -> Result<String> {
+        const KEY: &str = "erased";
+        let mut records: serde_json::Map<_, _> = serde_json::from_str(&text)?;
+        let before = records.get(KEY).map(Erased::deserialize).transpose()?.unwrap_or_default();
+        let mut erased = before.clone();
+        for id in &self.people.ids {
+            let bare = id.strip_prefix(ANONYMOUS).unwrap_or(id);
+            let is_account = bare == id && !self.only_devices.contains(id);
+            erased.add(bare, is_account, self.devices.contains(bare), self.people.ordinary.contains(bare))?;
+        }
+        records.insert(KEY.into(), serde_json::to_value(&erased)?);
+        Ok(if erased == before { text } else { serde_json::to_string(&records)? })
     }
 
     fn is_id(&self, text: &str) -> bool {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use eventrail_core::{Fault, Kind, Merge, is_default};
 use eventrail_scan::ledger::Ledger;
-use eventrail_scan::{Day, Extent};
+use eventrail_scan::{Day, Erased, Extent};
 use eventrail_schema::Receipt;
 use eventrail_schema::events::{STATE_IDS, STATE_RECORDS};
 use eventrail_stage::MeterNotes;
@@ -33,6 +33,9 @@ pub struct Index {
     pub ledger: Ledger,
     /// By the fingerprint of their source.
     pub parts: BTreeMap<String, Part>,
+    /// `erase` adds to it.
+    #[serde(default, skip_serializing_if = "Erased::is_empty")]
+    pub erased: Erased,
 }
 
 /// What was made of one source file.
@@ -91,7 +94,8 @@ impl Part {
 
 impl Index {
     pub fn new(fixed: Fixed) -> Self {
-        Self { state_version: VERSION, fixed, ledger: Ledger::default(), parts: BTreeMap::new() }
+        let (ledger, parts, erased) = Default::default();
+        Self { state_version: VERSION, fixed, ledger, parts, erased }
     }
 
     pub fn read(folder: &Folder) -> Result<Self> {

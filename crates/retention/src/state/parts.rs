@@ -1,20 +1,19 @@
 //! Scans source files, one at a time, into the parts of a state.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use eventrail_core::number::Decimal;
 use eventrail_core::{Input, Merge, Remark, Run, StreamOptions, lock};
 use eventrail_scan::ledger::HeldFile;
-use eventrail_scan::{Extras, Scan, Timeline, Visitor};
+use eventrail_scan::{Erased, Extras, Scan, Timeline, Visitor};
 use eventrail_stage::MeterNotes;
 use eventrail_store::{Folder, Output, Table};
 
 use super::condenser::{Condenser, Condensing};
-use super::fixed::Fixed;
 use super::ids::{self, Listener};
-use super::index::{COUNTS, DAYS, IDS, Part};
+use super::index::{COUNTS, DAYS, IDS, Index, Part};
 
 /// A smaller file is read by one thread, so that it makes few files.
 const SHARED_BYTES: u64 = 4 << 20;
@@ -47,11 +46,13 @@ impl Visitor for Condensed<'_> {
 pub struct Tables {
     how: Condensing,
     ids: Table,
+    erased: Option<Arc<Erased>>,
 }
 
 impl Tables {
-    pub fn begin(output: &Output, fixed: &Fixed) -> Result<Self> {
-        Ok(Self { how: Condensing::begin(output, fixed)?, ids: ids::table(output)? })
+    pub fn begin(output: &Output, index: &Index) -> Result<Self> {
+        let erased = (!index.erased.is_empty()).then(|| Arc::new(index.erased.clone()));
+        Ok(Self { how: Condensing::begin(output, &index.fixed)?, ids: ids::table(output)?, erased })
     }
 
     /// Links the files of these parts into the new state, and gives the parts their new paths.
@@ -73,7 +74,8 @@ impl Tables {
         let (rules, listener) =
             (&self.how.rules, Listener::new(&self.ids, stream.timezone.clone().unwrap_or_default()));
         let (input, all) = (Input::joining(vec![file.source.clone()], stream.clone()), Mutex::default());
-        let extras = Extras { tap: Some(&|batch| listener.hear(batch)), ..Extras::default() };
+        let extras =
+            Extras { tap: Some(&|batch| listener.hear(batch)), erased: self.erased.clone(), ..Extras::default() };
         let scan = Scan::open(run, &input, std::slice::from_ref(&rules.needs), &extras)?;
         let facts = scan.facts(0);
         let mut receipt =

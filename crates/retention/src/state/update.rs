@@ -151,7 +151,7 @@ impl Update<'_> {
             || (fixed.stream.decimal != before.stream.decimal && fixed.stream.decimal == Some(Decimal::Comma));
         let files = [changes.new, self.stale(&mut index, offer, &damaged, reads_anew)?].concat();
 
-        let tables = Tables::begin(&output, &index.fixed)?;
+        let tables = Tables::begin(&output, &index)?;
         earlier.iter().try_for_each(|earlier| tables.carry_over(earlier, index.parts.values_mut()))?;
         // A sample is of people, and so is taken when they have been joined.
         let mut stream = index.fixed.stream.clone();

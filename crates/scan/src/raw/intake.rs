@@ -14,6 +14,7 @@ use super::bursts;
 use super::identity::{ACCOUNT, ACCOUNT_ROW, DEVICE_ROW, KIND_BITS, SEEN_WITH};
 use super::marks::Marks;
 use super::order::Slots;
+use super::screen::screened;
 use super::side_tables::{SideTable, reject_rows};
 use crate::cells::{EVENT_ID, ID, SESSION, USER, push_cell};
 use crate::extent::Extent;
@@ -267,10 +268,8 @@ impl<'a> Intake<'a> {
         }
         self.by_id.iter_mut().chain([&mut self.by_user]).try_for_each(|scatter| scatter.settle().map(drop))
     }
-}
 
-impl Sink for Intake<'_> {
-    fn batch(&mut self, batch: &Batch<'_>) -> Result<()> {
+    fn take(&mut self, batch: &Batch<'_>) -> Result<()> {
         let (Shared { plan, seen, names, marks, .. }, mut open) = (self.shared, batch.usable.clone());
         self.report_ids(batch)?;
         let devices = batch.anonymous_ids.as_ref().filter(|_| self.shared.tap.is_some());
@@ -301,6 +300,15 @@ impl Sink for Intake<'_> {
         let cells = std::mem::take(&mut sifted.cells);
         let columns = self.columns(batch, sifted.rows(), cells)?;
         self.scatter(batch, users, sifted.rows(), &columns)
+    }
+}
+
+impl Sink for Intake<'_> {
+    fn batch(&mut self, batch: &Batch<'_>) -> Result<()> {
+        let Some(erased) = &self.shared.plan.erased else { return self.take(batch) };
+        let rows = screened(erased, batch, |batch| self.take(batch))?;
+        self.sieve.tally.erased += rows;
+        Ok(())
     }
 
     fn wants_rejects(&self) -> bool {

@@ -10,6 +10,7 @@ mod intake;
 mod marks;
 pub mod order;
 mod pass;
+mod screen;
 pub mod side_tables;
 mod users;
 

@@ -78,12 +78,26 @@ impl Erased {
         sets.iter().any(|set| set.contains(&hash)).then(|| format!("{ERASED}{hash}"))
     }
 
-    pub fn is_mention(&self, text: &str) -> bool {
-        self.find(text, &[&self.accounts, &self.devices]).is_some() && self.find(text, &[&self.ordinary]).is_none()
+    /// What stands for it, if it is an erased account.
+    pub(crate) fn account(&self, id: &str) -> Option<String> {
+        self.find(id, &[&self.accounts])
+    }
+
+    /// Likewise for an account or a device.
+    pub(crate) fn stand_in(&self, id: &str) -> Option<String> {
+        self.find(id, &[&self.accounts, &self.devices])
+    }
+
+    pub(crate) fn has_device(&self, id: &str) -> bool {
+        self.find(id, &[&self.devices]).is_some()
+    }
+
+    pub(crate) fn is_mention(&self, text: &str) -> bool {
+        self.stand_in(text).is_some() && self.find(text, &[&self.ordinary]).is_none()
     }
 
     /// A batch of a table as it may be stored, and what that adds to `links`.
-    pub fn clean(&self, table: &str, batch: RecordBatch) -> Result<(RecordBatch, Option<RecordBatch>)> {
+    pub(super) fn clean(&self, table: &str, batch: RecordBatch) -> Result<(RecordBatch, Option<RecordBatch>)> {
         match table {
             ROWS => self.rows(batch).map(|(kept, seen)| (kept, Some(seen))),
             LINKS => Ok((self.links(batch)?, None)),
@@ -97,8 +111,8 @@ impl Erased {
             (texts(&batch, USER_ID), texts(&batch, DEVICE), batch[FILE].as_primitive::<Int32Type>());
         let (mut stays, mut unnamed, mut seen) = (Vec::new(), Vec::new(), Vec::new());
         for row in 0..batch.num_rows() {
-            let stand_in = user(row).and_then(|id| self.find(id, &[&self.accounts]));
-            let is_theirs = device(row).is_some_and(|id| self.find(id, &[&self.devices]).is_some());
+            let stand_in = user(row).and_then(|id| self.account(id));
+            let is_theirs = device(row).is_some_and(|id| self.has_device(id));
             stays.push(stand_in.is_none() && (user(row).is_some() || !is_theirs));
             unnamed.push(is_theirs);
             seen.extend(
@@ -121,11 +135,10 @@ impl Erased {
     fn links(&self, batch: RecordBatch) -> Result<RecordBatch> {
         let (user, other, strengths) =
             (texts(&batch, USER_ID), texts(&batch, OTHER_ID), batch[STRENGTH].as_primitive::<Int8Type>());
-        let renamed = |id: &str, sets: &[&BTreeSet<String>]| self.find(id, sets).unwrap_or_else(|| id.into());
-        let users = (0..batch.num_rows()).map(|row| Some(renamed(user(row)?, &[&self.accounts])));
+        let users = (0..batch.num_rows()).map(|row| user(row).map(|id| self.account(id).unwrap_or_else(|| id.into())));
         let others = (0..batch.num_rows()).map(|row| match strengths.value(row) {
-            0 => other(row).filter(|id| self.find(id, &[&self.devices]).is_none()).map(String::from),
-            _ => Some(renamed(other(row)?, &[&self.accounts, &self.devices])),
+            0 => other(row).filter(|id| !self.has_device(id)).map(String::from),
+            _ => other(row).map(|id| self.stand_in(id).unwrap_or_else(|| id.into())),
         });
         let ids: [ArrayRef; 2] = [Arc::new(StringArray::from_iter(users)), Arc::new(StringArray::from_iter(others))];
         Ok(RecordBatch::try_new(batch.schema(), [&ids[..], &batch.columns()[2..]].concat())?)

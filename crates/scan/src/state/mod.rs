@@ -25,6 +25,7 @@ mod update;
 mod writer;
 
 pub use erase::{Removed, erase_from_store};
+pub use erased::Erased;
 pub use format::ID_COLUMNS;
 pub use merged::Merged;
 pub use parts::blamed;
