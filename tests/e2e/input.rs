@@ -128,3 +128,39 @@ fn a_stray_file_among_logs_is_named_with_the_way_to_leave_it_out() {
     sandbox.run("trend logs").fails(2, &["logs/prices.csv", "name a subfolder or a glob"]);
     assert!(!sandbox.run("trend logs/prices.csv").fails(2, &["--user COL"]).stderr.contains("glob"));
 }
+
+/// A Parquet file of one user's rows, with one more column.
+fn write_parquet(sandbox: &Sandbox, values: arrow::array::ArrayRef) {
+    let text = |text| std::sync::Arc::new(arrow::array::StringArray::from(vec![text; values.len()])) as _;
+    let columns = [("user", text("u")), ("time", text("2025-01-01")), ("event", text("a")), ("v", values.clone())];
+    let rows = arrow::array::RecordBatch::try_from_iter(columns).unwrap();
+    let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), rows.schema(), None).unwrap();
+    writer.write(&rows).unwrap();
+    sandbox.write("log.parquet", writer.into_inner().unwrap());
+}
+
+#[test]
+fn long_whole_decimals_are_exact_groups() {
+    let (sandbox, ids) = (Sandbox::new(), [120_210_000_000_000_001_i64, 120_210_000_000_000_002]);
+    let decimals = arrow::array::Decimal128Array::from_iter_values(ids.map(i128::from));
+    write_parquet(&sandbox, std::sync::Arc::new(decimals.with_precision_and_scale(38, 0).unwrap()));
+    sandbox.run("sessionize log.parquet -o sessions").ok();
+    for input in ["log.parquet", "sessions"] {
+        assert_eq!(sandbox.run(&format!("trend {input} --by v -o out --format json")).column("v"), json!(ids));
+        assert_eq!(sandbox.run("aggregate out --format json").column("v"), json!(ids));
+    }
+}
+
+#[test]
+fn a_time_with_no_zone_is_placed_in_the_inputs_zone_inside_a_struct_too() {
+    let sandbox = Sandbox::new();
+    let half_past_midnight =
+        std::sync::Arc::new(arrow::array::TimestampMillisecondArray::from(vec![1_735_691_400_000]));
+    let member = arrow::array::StructArray::try_from(vec![("at", half_past_midnight as _)]).unwrap();
+    write_parquet(&sandbox, std::sync::Arc::new(member));
+    sandbox.run("sessionize log.parquet --timezone America/New_York -o sessions").ok();
+    for input in ["log.parquet --timezone America/New_York", "sessions"] {
+        let ran = sandbox.run(&format!("trend {input} --by v.at --format json"));
+        assert_eq!(ran.column("v.at"), json!(["2025-01-01T05:30:00Z"]));
+    }
+}

@@ -81,3 +81,17 @@ pub fn amount_array(amounts: impl IntoIterator<Item = Amount>) -> ArrayRef {
 pub fn amounts_in(array: &ArrayRef) -> Vec<Amount> {
     array.as_primitive::<Decimal128Type>().iter().map(|it| it.unwrap_or(amount::NONE)).collect()
 }
+
+/// A nested array with what `change` makes of its children, in their own types. None if it changes none.
+pub fn with_children(
+    array: &ArrayRef,
+    change: impl Fn(&ArrayRef) -> anyhow::Result<Option<ArrayRef>>,
+) -> anyhow::Result<Option<ArrayRef>> {
+    let (data, mut children, mut is_changed) = (array.to_data(), Vec::new(), false);
+    for child in data.child_data() {
+        let changed = change(&arrow::array::make_array(child.clone()))?;
+        is_changed |= changed.is_some();
+        children.push(changed.map_or_else(|| child.clone(), |it| it.to_data()));
+    }
+    Ok(is_changed.then(|| data.into_builder().child_data(children).build()).transpose()?.map(arrow::array::make_array))
+}

@@ -207,8 +207,8 @@ impl Kind {
             DataType::Boolean => Self::Boolean,
             DataType::Date32 => Self::Date,
             DataType::Timestamp(..) => Self::Time,
-            // It can be past the largest signed integer.
-            DataType::UInt64 => Self::Mixed,
+            // These can be past the largest signed integer, and a float would round them.
+            DataType::UInt64 | DataType::Decimal128(16.., 0) => Self::Mixed,
             other if other.is_integer() => Self::Integer,
             other if other.is_numeric() => Self::Float,
             _ => Self::Text,

@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, RecordBatch, StringArray, make_array};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
+use eventrail_core::arrays::with_children;
 use eventrail_core::{Column, Value};
 use eventrail_schema::events::DETAIL;
 use percent_encoding::percent_decode_str;
@@ -159,15 +160,7 @@ impl Mentions<'_> {
             DataType::Int64 if has_numbers => self.numbers::<Int64Type>(array, |it| Some(it.into())),
             DataType::Float64 if has_numbers => self.numbers::<Float64Type>(array, whole),
             DataType::Decimal128(_, 0) if has_numbers => self.numbers::<Decimal128Type>(array, Some),
-            ref nested if nested.is_nested() => {
-                let (data, mut children, mut is_found) = (array.to_data(), Vec::new(), false);
-                for child in data.child_data() {
-                    let clean = self.array(&make_array(child.clone()), has_numbers)?;
-                    is_found |= clean.is_some();
-                    children.push(clean.map_or_else(|| child.clone(), |clean| clean.to_data()));
-                }
-                is_found.then(|| data.into_builder().child_data(children).build()).transpose()?.map(make_array)
-            }
+            ref nested if nested.is_nested() => with_children(array, |child| self.array(child, has_numbers))?,
             _ => None,
         })
     }

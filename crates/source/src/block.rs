@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use arrow::array::{ArrayRef, DictionaryArray, TimestampMicrosecondArray, UInt32Array};
+use arrow::compute::cast;
 use arrow::datatypes::DataType;
-use eventrail_core::arrays::time_array;
-use eventrail_core::time::TimeReader;
+use eventrail_core::arrays::with_children;
+use eventrail_core::time::{Clocks, TimeReader};
 use eventrail_core::words::excerpt;
 use eventrail_core::{Column, Fault, Rows, Zone};
 
@@ -35,16 +36,10 @@ impl Block {
 
     /// The values at a path, in some rows. They are null where the column was not decoded.
     pub fn values(&self, path: &FieldPath, rows: Rows<'_>, dictionaries: &mut Dictionaries) -> Result<Column> {
-        let Some(mut root) = self.array(path.column())? else { return Ok(Column::nulls(rows.len())) };
+        let Some(root) = self.array(path.column())? else { return Ok(Column::nulls(rows.len())) };
         let origin = &self.plan.origin;
-        if matches!(root.data_type(), DataType::Timestamp(_, None)) && origin.rules.clocks.zone != Zone::default() {
-            let times = TimeReader::new(&origin.rules.clocks, &|| &None).read(&root, &|| to_text(&root))?;
-            root = if times.failures.is_empty() {
-                time_array(TimestampMicrosecondArray::new(times.values, times.nulls))
-            } else {
-                root
-            };
-        }
+        let is_utc = origin.rules.clocks.zone == Zone::default();
+        let root = if is_utc { root } else { placed(&root, &origin.rules.clocks)?.unwrap_or(root) };
         path.read(&root, rows, dictionaries).with_context(|| format!("in {}", origin.name))
     }
 
@@ -65,6 +60,19 @@ impl Block {
             UInt32Array::from_value(0, self.rows),
             self.plan.constants[key].clone(),
         )?)))
+    }
+}
+
+/// With the times that have no zone, at any depth, placed in that of the input. None if it has none.
+fn placed(array: &ArrayRef, clocks: &Clocks) -> Result<Option<ArrayRef>> {
+    match array.data_type() {
+        naive @ DataType::Timestamp(_, None) => {
+            let times = TimeReader::new(clocks, &|| &None).read(array, &|| to_text(array))?;
+            let placed = times.failures.is_empty().then(|| TimestampMicrosecondArray::new(times.values, times.nulls));
+            Ok(placed.map(|placed| cast(&placed, naive)).transpose()?)
+        }
+        nested if nested.is_nested() => with_children(array, |child| placed(child, clocks)),
+        _ => Ok(None),
     }
 }
 

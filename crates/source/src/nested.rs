@@ -32,10 +32,9 @@ pub fn same_first_part(a: &str, b: &str) -> bool {
         && same_letters(a.split('.').next().unwrap_or(a), b.split('.').next().unwrap_or(b))
 }
 
-/// Whether a path into a list of pairs can only mean a pair's key, and not a pair's own member or its place.
+/// Whether a path into a list of pairs can only mean a pair's key, and not its place.
 pub fn is_plain_key(path: &str) -> bool {
-    !["key", "value"].iter().any(|own| same_first_part(path, own))
-        && !path.starts_with(|it: char| it.is_ascii_digit() || it == '+')
+    !path.starts_with(|it: char| it.is_ascii_digit() || it == '+')
 }
 
 /// Reads the keys of one object or list of pairs after another, and remembers what its caller made of each.
@@ -207,6 +206,10 @@ fn walk_list<'a>(elements: &[Json<'a>], path: &str, depth: usize) -> Result<Foun
     let (first, rest) = path.split_once('.').unwrap_or((path, ""));
     if let Ok(index) = first.parse::<usize>() {
         return elements.get(index).map_or(Ok(Found::Nothing), |&element| walk(element, rest, depth));
+    }
+    // Pairs read as a map, so GA4's `event_params.value` is the parameter of that name, or nothing.
+    if !pairs.is_empty() && ["key", "value"].iter().any(|own| same_first_part(path, own)) {
+        return Ok(Found::Nothing);
     }
     let mut values = String::new();
     for &element in elements {
