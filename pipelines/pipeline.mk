@@ -68,13 +68,17 @@ flags = $(if $(call is_swapped,$1),,$(FLAGS))
 
 # A task's mark is written when it has succeeded, and holds all that its answer depends on.
 mark = $(call path,.stamps/$1/make)
+# A failed check exits 3, after writing. In a whole run, the other tasks and the report are made before Make fails.
+failed = $(call path,.stamps/$1/failed)
+or_note_failure = $(if $(filter-out pipeline,$(MAKECMDGOALS)),, || { test $$? = 3 && touch $(call failed,$1); })
 settings = $(call quoted,$(key.$1) $($(stage.$1)) $(call flags,$1) $(call input,$1) $(call folder,$1))$(held)
 # Another run may have added to the store, or erased from it.
 held := $(if $(store),"$$(cat $(call quoted,$(store)/_manifest.json) 2> /dev/null | cksum)")
 scripts = $(if $(call is_swapped,$1),$(foreach word,$($(stage.$1)),$(call quoted,$(word))))
 is_forced := $(findstring B,$(firstword -$(MAKEFLAGS)))
 is_current = $(and $(if $(is_forced)$(filter $(after.$1),$(due)),,yes),$(shell \
-    test -d $(call folder,$1) && test "$$(cat $(call mark,$1) 2> /dev/null)" = $(call settings,$1) || exit; \
+    test -d $(call folder,$1) && test ! -e $(call failed,$1) || exit; \
+    test "$$(cat $(call mark,$1) 2> /dev/null)" = $(call settings,$1) || exit; \
     for path in $(call folder,$1) $(call input,$1); do test ! "$$path" -nt $(call mark,$1) || exit; done; \
     for path in $(call scripts,$1); do test ! -f "$$path" || test ! "$$path" -nt $(call mark,$1) || exit; done; \
     echo yes))
@@ -87,7 +91,7 @@ building = $(call path,.swapping/$1.swapped)
 # The analysis has printed its headline already. Results from before a stage was swapped back would be exported beside
 # the new ones.
 define run_own
-$(call command,$1) $(variables) $(call flags,$1) $(call output,$1)$(if $(filter $1,$(results)), > /dev/null)
+$(call command,$1) $(variables) $(call flags,$1) $(call output,$1)$(if $(filter $1,$(results)), > /dev/null)$(call or_note_failure,$1)
 $(if $(filter $1,$(results)),@if $(call is_made,$1); then rm -r $(call swapped,$1); fi)
 endef
 
@@ -122,11 +126,11 @@ $(foreach line,$(lines),$(eval $(call task_of,$(subst :, ,$(line)))))
 .PHONY: pipeline $(tasks)
 pipeline: $(tasks)
 
-# A stage that fails after writing, as on a failed check, must not pass for up to date.
+# A stage that fails after writing must not pass for up to date.
 $(due):
-	@rm -f $(call mark,$@)
+	@rm -f $(call mark,$@) $(call failed,$@) && mkdir -p $(call path,.stamps/$@)
 	$(call $(if $(call is_swapped,$@),run_swapped,run_own),$@)
-	@mkdir -p $(call path,.stamps/$@) && printf %s $(call settings,$@) > $(call mark,$@)
+	@printf %s $(call settings,$@) > $(call mark,$@)
 
 # What was made for an analysis that the file no longer has would be exported as current.
 stale := $(filter-out $(tasks),$(shell (cd $(call path,.stamps) && ls -d -- */*/make */*/run) 2> /dev/null \
@@ -143,12 +147,17 @@ prune:
 	$(foreach task,$(sort $(stale)),$(call remove_swapped,$(task)))
 endif
 
-# Taking an analysis out of the file changes the report too.
+# The report's mark tells which results it shows, and whether another command has written it since.
 report := $(call path,report.html)
 reported := $(foreach task,$(results),$(call folder,$(task)))
+report_mark := $(call path,.stamps/report)
+shown := { echo $(results); cat $(report); } 2> /dev/null | cksum
 is_report_due := $(and $(reported),$(or $(strip $(due)),$(shell \
-    for path in $(file) $(reported); do test -e $(report) && test ! "$$path" -nt $(report) || echo yes; done)))
+    test "$$($(shown))" = "$$(cat $(report_mark) 2> /dev/null)" || echo yes; \
+    for path in $(file) $(reported); do test ! "$$path" -nt $(report) || echo yes; done)))
 ifneq ($(is_report_due),)
 pipeline:
 	$(call binary,eventrail) report $(reported) -o $(report)
+	@$(shown) > $(report_mark)
+	@$(foreach task,$(due),test ! -e $(call failed,$(task)) &&) true || { echo 'error: a check failed' >&2; exit 3; }
 endif

@@ -162,3 +162,29 @@ fn what_make_did_not_write_stays() {
         assert!(mine.iter().chain(&["out/report.html"]).all(|file| sandbox.read(file) == "mine"));
     }
 }
+
+#[test]
+fn a_failed_check_fails_each_run_but_only_after_everything_is_written() {
+    let sandbox = sandbox();
+    sandbox.write("p.yaml", format!("{PIPELINE}retention: {{r: {{check: true, periods: 1}}}}\n"));
+    make(&sandbox, &[]).ok();
+    sandbox.write("events.csv", format!("{EVENTS}c,2025-01-06,view\n"));
+    let report = sandbox.read("out/report.html");
+    for _ in 0..2 {
+        make(&sandbox, &[]).fails(2, &["a check failed"]);
+    }
+    assert_eq!(counts(&sandbox, "out"), json!([3, 1]));
+    assert!(sandbox.read("out/report.html") != report);
+    make(&sandbox, &["analyses/r"]).fails(2, &["missing_day"]);
+}
+
+#[test]
+fn a_report_that_another_command_wrote_is_made_again() {
+    let sandbox = sandbox();
+    sandbox.write("p.yaml", format!("{PIPELINE}trends: {{t: {{}}}}\n"));
+    make(&sandbox, &[]).ok();
+    let report = sandbox.read("out/report.html");
+    sandbox.run("eventrail report out/results/t -o out/report.html").ok();
+    make(&sandbox, &[]).ok();
+    assert!(sandbox.read("out/report.html") == report);
+}
