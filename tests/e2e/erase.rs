@@ -254,6 +254,19 @@ fn a_list_that_our_csv_guarded_names_the_same_people() {
 }
 
 #[test]
+fn no_table_enrols_them_again_on_a_store() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "user,time,event\nann,2025-01-02,buy\nbob,2025-01-02,buy\n");
+    sandbox.write("users.csv", "user_id,at\nann,2025-01-01\nbob,2025-01-01\n");
+    sandbox.run("sessionize log.csv --state store").ok();
+    sandbox.run("eventrail erase store --user ann").ok();
+    let ran = sandbox.run("retention store --users users.csv --users-time at --periods 1 --format json");
+    assert_eq!(ran.fails(0, &["1 row of --users, whose people were erased"]).column("size"), json!([1, 1]));
+    let assigned = "segment store --step buy --assigned --attributes users.csv --attributes-time at --format json";
+    assert_eq!(sandbox.run(assigned).column("count"), json!([1, 1]));
+}
+
+#[test]
 fn a_mistake_changes_nothing() {
     let log = Log::new();
     let (sandbox, ann) = (&log.sandbox, &log.ids[0]);

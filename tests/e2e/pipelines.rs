@@ -252,3 +252,17 @@ fn folders_with_no_manifest_take_their_settings_from_the_file() {
         assert_eq!(sandbox.run(&format!("{aggregate} --pipeline p.yaml --name {name}")).column(column), expected);
     }
 }
+
+#[test]
+fn a_pipeline_takes_no_setting_from_its_store_or_state() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "user,time,event\nann,2025-01-01,view\nbob,2025-01-01,view\n");
+    let file = "variables: {where: ''}\nsources: log.csv\nstate: store\nevents: {where: '${where}'}\n";
+    sandbox.write("p.yaml", format!("{file}trends: {{t: {{}}}}\nretention: {{r: {{state: state}}}}\n"));
+    sandbox.run("eventrail run p.yaml --set \"where=user_id = 'ann'\"").ok();
+    assert_eq!(sandbox.run("trend store --format json").column("users"), json!([1]));
+    assert_eq!(sandbox.run("trend store --pipeline p.yaml --format json").column("users"), json!([2]));
+    for command in ["eventrail run p.yaml", "retention --pipeline p.yaml"] {
+        sandbox.run(command).fails(2, &["was made with --where", "has no --where"]);
+    }
+}

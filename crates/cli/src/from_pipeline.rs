@@ -116,7 +116,9 @@ impl PipelineArgs {
         let settings = analysis.map(|analysis| analysis.question.settings()).unwrap_or_default();
         let question = kind.question(overlaid(&settings, &flags.settings())?)?;
         let state = self.state(&input)?.filter(|_| !question.analysis().is_alone());
-        Ok((input_under(reading(input, state), &pipeline, analysis)?, question))
+        let mut input = input_under(reading(input, state), &pipeline, analysis)?;
+        input.inherits_nothing |= question.analysis().is_alone() && analysis.is_some();
+        Ok((input, question))
     }
 
     pub fn aggregate_options(&self, flags: AggregateOptions) -> Result<AggregateOptions> {
@@ -149,7 +151,9 @@ fn input_under(flags: Input, pipeline: &Pipeline, analysis: Option<&NamedQuestio
         source.options.session_id = source.options.session_id.take().filter(|_| flags.stream.gap.is_none());
         source.options = overlaid(&source.options, options)?;
     }
-    Ok(Input::joining(sources, overlaid(&stream, &flags.stream)?))
+    let mut input = Input::joining(sources, overlaid(&stream, &flags.stream)?);
+    input.inherits_nothing = pipeline.state.is_some();
+    Ok(input)
 }
 
 /// How to read the paths that were given in place of the file's sources.

@@ -15,6 +15,10 @@ use crate::{Duration, Listed, Moment, Share, Zone, is_default};
 pub struct Input {
     pub sources: Vec<Source>,
     pub stream: StreamOptions,
+    /// Whether a pipeline file gave these, so that what they leave out is not taken from a store or a state.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub inherits_nothing: bool,
 }
 
 impl Input {
@@ -24,7 +28,7 @@ impl Input {
     }
 
     pub fn joining(sources: Vec<Source>, stream: StreamOptions) -> Self {
-        Self { sources, stream }
+        Self { sources, stream, inherits_nothing: false }
     }
 }
 

@@ -155,12 +155,17 @@ impl Opening<'_> {
         };
         let read = || {
             let (witness, quiet) = (reader.clone(), run.quiet());
-            let resolver = Resolver::new(
+            let mut resolver = Resolver::new(
                 run,
                 Arc::new(move |field| witness.evidence(&quiet, field)),
                 clocks(reader.options(0), &zone),
                 given.decimal,
             );
+            if let Feed::Store(store) = &**reader
+                && self.needs.iter().any(|it| it.enrolment.is_some())
+            {
+                resolver.erased = store.erased()?;
+            }
             let mut plan = self.plan(resolver, reader.options(0), given, &StreamOptions::default())?;
             let seen = Seen::new(&plan);
             let (rows, found) = match &**reader {

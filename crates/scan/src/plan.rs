@@ -112,7 +112,7 @@ impl Plan {
             return Err(fault.help("name it with --attributes FILE").into());
         }
         let add_table = |names: &mut Resolver, file: TableFile<'_>| {
-            names.tables.push(file.read(run, budget, like, &zone)?);
+            names.tables.push(file.read(run, budget, like, &zone, &names.erased)?);
             anyhow::Ok(names.tables.len() - 1)
         };
         if let Some(path) = &stream.attributes {

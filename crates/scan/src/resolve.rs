@@ -9,6 +9,7 @@ use eventrail_core::{Evidence, Kind, Run, Spelling};
 use eventrail_expr::{Expr, Input, Names};
 use eventrail_source::{FieldPath, Property};
 
+use crate::state::Erased;
 use crate::user_table::TableRows;
 
 /// Looks through all of a field's values.
@@ -40,6 +41,8 @@ pub struct Resolver {
     clocks: Clocks,
     decimal: Option<Decimal>,
     pub tables: Vec<TableRows>,
+    /// The people whom no table may enrol.
+    pub erased: Erased,
     /// The place among them of `--attributes`.
     pub attributes_table: Option<usize>,
     pub fields: Vec<Field>,
@@ -58,7 +61,7 @@ impl Resolver {
     pub fn new(run: &Run, witness: Witness, clocks: Clocks, decimal: Option<Decimal>) -> Self {
         let spelling = Spelling::alone("event", decimal, clocks.clone());
         let (name, run) = (Expr::input(Input::Name, &spelling), run.quiet());
-        let (tables, fields, attributes, derived) = Default::default();
+        let (tables, erased, fields, attributes, derived) = Default::default();
         let (event, spellings) = (name.clone(), vec![spelling]);
         Self {
             run,
@@ -66,6 +69,7 @@ impl Resolver {
             clocks,
             decimal,
             tables,
+            erased,
             attributes_table: None,
             fields,
             attributes,
@@ -160,6 +164,7 @@ impl Names for Resolver {
         if let Some(attribute) = table.and_then(|table| self.attribute(table, name)) {
             return attribute;
         }
-        self.field(name.strip_prefix("raw_").filter(|name| self.is_taken(name)).unwrap_or(name), place)
+        let is_taken = |path: &&str| self.is_taken(path) || path.split_once('.').is_some_and(|it| self.is_taken(it.0));
+        self.field(name.strip_prefix("raw_").filter(is_taken).unwrap_or(name), place)
     }
 }

@@ -20,6 +20,7 @@ use crate::keyed::{Keyed, KeyedWriter};
 use crate::names::{Numbering, place_of};
 use crate::people::{People, person_of};
 use crate::shuffle::{Group, Row, Scatter, Shuffle, key_of};
+use crate::state::Erased;
 
 /// In a record, the slot of the user's time.
 pub const TIME: u16 = SESSION;
@@ -52,8 +53,10 @@ struct Intake<'a> {
     scatter: Scatter<'a>,
     columns: &'a Numbering,
     purpose: Purpose,
+    erased: &'a Erased,
     is_timed: bool,
     untimed: u64,
+    of_erased: u64,
 }
 
 impl Sink for Intake<'_> {
@@ -66,6 +69,10 @@ impl Sink for Intake<'_> {
             let (id, time) = (batch.users.text(row).unwrap_or_default(), batch.times[row]);
             if self.is_timed && time == NO_TIME {
                 self.untimed += 1;
+                continue;
+            }
+            if self.erased.account(unguarded(id)).is_some() {
+                self.of_erased += 1;
                 continue;
             }
             // The events may have the `'` too, but a table of starts must not enrol one person twice.
@@ -103,15 +110,35 @@ pub struct TableFile<'a> {
 }
 
 impl TableFile<'_> {
-    pub fn read(&self, run: &Run, budget: &Budget, like: &SourceOptions, zone: &Zone) -> Result<TableRows> {
+    pub fn read(
+        &self,
+        run: &Run,
+        budget: &Budget,
+        like: &SourceOptions,
+        zone: &Zone,
+        erased: &Erased,
+    ) -> Result<TableRows> {
         let reader = Reader::open_table(run, self.path, like, zone, self.id, self.time)?;
         let (rows, numbering) =
             (Shuffle::new(budget, 2 * reader.files().map(|file| file.size).sum::<u64>()), Numbering::default());
         let properties = if self.purpose == Purpose::List { Properties::None } else { Properties::All };
         let (purpose, is_timed, columns) = (self.purpose, self.time.is_some(), &numbering);
-        let intake = || Ok(Intake { scatter: Scatter::new(&rows, true), columns, purpose, is_timed, untimed: 0 });
+        let intake = || {
+            Ok(Intake {
+                scatter: Scatter::new(&rows, true),
+                columns,
+                purpose,
+                erased,
+                is_timed,
+                untimed: 0,
+                of_erased: 0,
+            })
+        };
         let (intakes, reading) = reader.read(run, &Request { properties, ..Request::default() }, intake)?;
         let untimed = intakes.iter().map(|intake| intake.untimed).sum();
+        let of_erased = intakes.iter().map(|intake| intake.of_erased).sum();
+        let note = Remark::note("erased_table_rows", "Left out {rows:row} of {flag}, whose people were erased.");
+        let erased = (of_erased > 0).then(|| note.count("rows", of_erased).text("flag", self.flag));
         intakes.into_iter().try_for_each(|intake| intake.scatter.finish())?;
         let unusable = [(reading.receipt.set_aside.get(NO_USER).copied().unwrap_or(0), "id"), (untimed, "time")];
         let ignored =
@@ -144,7 +171,7 @@ impl TableFile<'_> {
             rows: rows.filled(),
             is_timed,
             input,
-            remarks: remarks.collect(),
+            remarks: remarks.chain(erased).collect(),
         })
     }
 }

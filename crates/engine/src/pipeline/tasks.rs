@@ -48,6 +48,7 @@ pub fn pipeline_tasks<'a>(pipeline: &'a Pipeline, names: &[String]) -> Result<Ve
         let after = (!analysis.question.analysis().is_alone()).then_some(0);
         let mut input = after.map_or_else(|| pipeline.input.clone(), |sessions| Input::new([&tasks[sessions].output]));
         input.stream = pipeline.events_for(analysis)?;
+        input.inherits_nothing = after.is_none() || pipeline.state.is_some();
         tasks.push(task(format!("{ANALYSES}/{}", analysis.name), after, Work::Ask(analysis, input)));
     }
     for (asked, analysis) in (first..).zip(chosen) {

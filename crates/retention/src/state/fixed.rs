@@ -66,14 +66,14 @@ impl Fixed {
     }
 
     /// Refuses what a run gives and the state does not have, but for how more ids and numbers are read, which it
-    /// takes on. Returns a warning of what the run left out.
-    pub fn admit(&mut self, given: &Self, state: &str) -> Result<Option<Remark>> {
+    /// takes on. Returns a warning of what the run left out, which it refuses too if the run `inherits_nothing`.
+    pub fn admit(&mut self, given: &Self, state: &str, inherits_nothing: bool) -> Result<Option<Remark>> {
         let refusal = |was: String, now: String| {
             Fault::usage(format!("the state {state} was made with {was}, and this run has {now}"))
                 .cause(
                     "a state fixes the input flags, zone, definitions, --where, --sample, the start, --by and metrics",
                 )
-                .help("give the same or leave it out, or build a new state in another folder")
+                .help("give what it was made with, or build a new state in another folder")
         };
         if given.sources.len() > self.sources.len() {
             return Err(refusal(format!("{} sources", self.sources.len()), given.sources.len().to_string()).into());
@@ -103,7 +103,12 @@ impl Fixed {
                 return Err(refusal(flag(key, own.get(key)), flag(key, Some(value))).into());
             }
             let left_out = own.iter().filter(|(key, _)| SHAPING.contains(&key.as_str()) && !given.contains_key(*key));
-            implied.extend(left_out.map(|(key, value)| flag(key, Some(value))));
+            for (key, value) in left_out {
+                if inherits_nothing {
+                    return Err(refusal(flag(key, Some(value)), flag(key, None)).into());
+                }
+                implied.push(flag(key, Some(value)));
+            }
         }
         let holds = Remark::warning("state_flags", "The state {state} was made with {flags}, which holds.");
         Ok((!implied.is_empty()).then(|| holds.text("state", state).text("flags", implied.join(" "))))

@@ -120,7 +120,11 @@ impl Update<'_> {
         let before = index.fixed.clone();
         self.remarks.clear();
         if earlier.is_some() {
-            self.remarks.extend(index.fixed.admit(&Fixed::given(input, options), &path.display().to_string())?);
+            self.remarks.extend(index.fixed.admit(
+                &Fixed::given(input, options),
+                &path.display().to_string(),
+                input.inherits_nothing,
+            )?);
         }
         index.fixed.stream.decimal = index.fixed.stream.decimal.or(decimal);
         index.fixed.completing(options)?.resolved()?;

@@ -16,7 +16,7 @@ fn flag(key: &str, value: Option<&Value>) -> String {
 fn refusal(store: &str, key: &str, was: Option<&Value>, now: Option<&Value>) -> anyhow::Error {
     Fault::usage(format!("the store {store} was made with {}, and this run has {}", flag(key, was), flag(key, now)))
         .cause("its first run fixed the zone and the flags that say how raw files are read")
-        .help("give the same or leave it out, or build a new store in another folder")
+        .help("give what it was made with, or build a new store in another folder")
         .into()
 }
 
@@ -84,7 +84,10 @@ pub fn inherited(store: &str, stored: &Input, given: &Input) -> Result<StreamOpt
             return Err(refusal(store, &key, known.first().and_then(|options| options.get(&key)), Some(&value)));
         }
     }
-    let (own, given) = (&stored.stream, &given.stream);
+    // Another pipeline, or this one with other variables, may have set the store's own since.
+    let mut zone_alone = StreamOptions::default();
+    zone_alone.timezone = stored.stream.timezone.clone();
+    let (own, given) = (if given.inherits_nothing { &zone_alone } else { &stored.stream }, &given.stream);
     if given.gap.is_some() && stored.sources.iter().any(|source| source.options.session_id.is_some()) {
         return Err(no_gap(store));
     }

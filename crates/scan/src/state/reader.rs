@@ -16,12 +16,14 @@ use eventrail_source::{
 };
 use eventrail_store::{Columns, Folder, Pin, StoredFile};
 
+use super::erased::Erased;
 use super::format::{
     Contents, DEVICE, EVENT_ID, FILE, LINKS, ORDER, OTHER_ID, Part, ROWS, SESSION_ID, STRENGTH, STRENGTHS, TABLES,
     is_property,
 };
 use super::index::is_index;
 use super::parts::blamed;
+use super::revision::Records;
 use super::{flags, layout};
 
 /// A store that is open, and that no run replaces until it is dropped.
@@ -137,6 +139,11 @@ impl Store {
     /// The options in force for a question that was given these.
     pub fn inherited(&self, given: &Input) -> Result<StreamOptions> {
         flags::inherited(&self.path().to_string_lossy(), &self.input, given)
+    }
+
+    pub fn erased(&self) -> Result<Erased> {
+        let records = self.folder.document(STORE_RECORDS)?.unwrap_or_default();
+        Ok(serde_json::from_slice::<Records>(&records)?.erased)
     }
 
     pub fn as_input(&self) -> Result<InputFile> {
