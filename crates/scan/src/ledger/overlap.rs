@@ -106,14 +106,44 @@ impl Sharer {
     }
 }
 
-/// Whether every row of `inner` is in `outer` at least as often. False if the memory is too small to tell.
-pub fn is_within(run: &Run, spool: &Spool<'_>, inner: &Stretches, outer: &Stretches) -> Result<bool> {
-    let [rows, outer_rows] = [inner, outer].map(|it| it.iter().map(|(_, rows)| rows).sum::<usize>());
-    if rows > outer_rows || rows * 40 > run.memory {
-        return Ok(false);
+/// The hashes of some files' rows, in order, by which many small files are held against one that is read only once.
+#[derive(Default)]
+pub struct Holders {
+    sorted: HashMap<String, Vec<u64>>,
+    rows: usize,
+}
+
+impl Holders {
+    /// Whether every row of `inner` is in `outer` at least as often. False if the memory is too small to tell.
+    pub fn is_within(
+        &mut self,
+        run: &Run,
+        spool: &Spool<'_>,
+        inner: &Stretches,
+        (fingerprint, outer): (&str, &Stretches),
+    ) -> Result<bool> {
+        let [rows, outer_rows] = [inner, outer].map(|it| it.iter().map(|(_, rows)| rows).sum::<usize>());
+        if rows > outer_rows || rows * 40 > run.memory {
+            return Ok(false);
+        }
+        if !self.sorted.contains_key(fingerprint) && (self.rows + outer_rows) * size_of::<u64>() <= run.memory / 8 {
+            let mut hashes = Vec::with_capacity(outer_rows);
+            spool.each(outer, |row| hashes.push(row.whole))?;
+            hashes.sort_unstable();
+            self.rows += outer_rows;
+            self.sorted.insert(fingerprint.into(), hashes);
+        }
+        let mut lacking: HashMap<u64, usize> = HashMap::with_capacity(rows);
+        spool.each(inner, |row| *lacking.entry(row.whole).or_default() += 1)?;
+        if let Some(sorted) = self.sorted.get(fingerprint) {
+            let has = |(hash, times): (&u64, &usize)| {
+                sorted.get(sorted.partition_point(|it| it < hash) + times - 1) == Some(hash)
+            };
+            return Ok(lacking.iter().all(has));
+        }
+        spool.each(outer, |row| {
+            lacking.get_mut(&row.whole).into_iter().for_each(|left| *left = left.saturating_sub(1))
+        })?;
+        Ok(lacking.values().all(|&left| left == 0))
     }
-    let mut lacking: HashMap<u64, u32> = HashMap::with_capacity(rows);
-    spool.each(inner, |row| *lacking.entry(row.whole).or_default() += 1)?;
-    spool.each(outer, |row| lacking.get_mut(&row.whole).into_iter().for_each(|left| *left = left.saturating_sub(1)))?;
-    Ok(lacking.values().all(|&left| left == 0))
 }

@@ -12,6 +12,7 @@ struct Logs {
     folder: tempfile::TempDir,
     ledger: Ledger,
     options: SourceOptions,
+    run: Run,
 }
 
 /// Times are scattered over one span, so that they alone tell no two files apart.
@@ -28,8 +29,12 @@ fn gzip(text: &str) -> Vec<u8> {
 
 impl Logs {
     fn with(files: &[(&str, Range<u64>)]) -> Self {
-        let mut logs =
-            Self { folder: tempfile::tempdir().unwrap(), ledger: Ledger::default(), options: <_>::default() };
+        let mut logs = Self {
+            folder: tempfile::tempdir().unwrap(),
+            ledger: Ledger::default(),
+            options: <_>::default(),
+            run: Run::default(),
+        };
         files.iter().for_each(|(name, rows)| logs.write(name, csv(rows.clone())));
         logs.update(&[]).unwrap();
         logs
@@ -53,7 +58,7 @@ impl Logs {
         let (sources, state) = ([Source::new([self.folder.path()], self.options.clone())], self.path("state"));
         let forget: Vec<_> = forget.iter().map(|name| self.path(name)).collect();
         let offer = Offer { state: &state, sources: &sources, zone: &Zone::default(), forget: &forget };
-        let changes = ledger.update(&Run::default(), offer, &Marker::read).map_err(|error| format!("{error:#}"))?;
+        let changes = ledger.update(&self.run, offer, &Marker::read).map_err(|error| format!("{error:#}"))?;
         self.ledger = ledger;
         Ok(changes)
     }
@@ -119,10 +124,15 @@ fn a_piece_of_a_file_that_is_still_there_is_skipped() {
 
 #[test]
 fn a_piece_too_small_to_have_a_mark_is_skipped_and_a_late_row_is_not() {
-    let mut logs = Logs::with(&[("day.csv", 0..20_000)]);
-    logs.write("again.csv", csv(500..503));
-    logs.write("late.csv", csv(20_001..20_004));
-    logs.check(&[], 1, &["day.csv", "late.csv"], &[]);
+    // Only the larger has room for the day's hashes.
+    for memory in [64 << 20, 1 << 20] {
+        let mut logs = Logs::with(&[("day.csv", 0..20_000)]);
+        logs.run.memory = memory;
+        logs.write("again.csv", csv(500..503));
+        logs.write("late.csv", csv(20_001..20_004));
+        logs.write("twice.csv", csv([700, 700].into_iter()));
+        logs.check(&[], 2, &["day.csv", "late.csv", "twice.csv"], &[]);
+    }
 }
 
 #[test]
@@ -147,9 +157,20 @@ fn the_same_bytes_in_another_partition_are_a_copy_only_if_they_are_the_same_even
 fn a_file_that_moved_with_the_state_is_replaced_by_what_now_has_its_path() {
     let first = Logs::with(&[("a.csv", 0..300), ("b.csv", 300..600)]);
     let mut logs = Logs { ledger: first.ledger.clone(), ..Logs::with(&[]) };
+    drop(first);
     logs.write("a.csv", csv(600..900));
     logs.write("b.csv", csv(300..600));
     logs.check(&[], 1, &["a.csv", "b.csv"], &[]);
+}
+
+#[test]
+fn a_state_that_moved_alone_keeps_a_file_whose_name_it_meets_again() {
+    let first = Logs::with(&[("a.csv", 0..300)]);
+    first.remove("a.csv");
+    let mut logs = Logs { ledger: first.ledger.clone(), ..Logs::with(&[]) };
+    logs.write("a.csv", csv(600..900));
+    assert!(logs.update(&[]).unwrap().remarks.iter().any(|it| it.code == "moved_state"));
+    assert_eq!(logs.ledger.inputs().len(), 2);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use eventrail_system::Stamp;
 use super::given::{Digest, HeldFile, Offer, is_copy, is_settled, named_by, real_path};
 use super::marker::{Marker, Marking, Spool, Stretches};
 use super::marks::{Marks, meet};
-use super::overlap::{Sharer, is_within};
+use super::overlap::{Holders, Sharer};
 use super::records::{Entry, Ledger, Seen};
 
 pub struct Changes {
@@ -40,6 +40,7 @@ struct Update<'a> {
     spool: &'a Spool<'a>,
     /// The rows of the files that this run has read.
     rows: HashMap<String, Stretches>,
+    holders: Holders,
     remarks: Vec<Remark>,
 }
 
@@ -51,15 +52,15 @@ impl Ledger {
             self.contents.entry(seen.fingerprint.clone()).or_default();
         }
         let (before, spool) = (self.clone(), &Spool::new(run));
-        let (state, (rows, remarks)) = (real_path(offer.state)?, Default::default());
-        let mut update = Update { ledger: self, run, offer, state, spool, rows, remarks };
+        let (state, (rows, holders, remarks)) = (real_path(offer.state)?, Default::default());
+        let mut update = Update { ledger: self, run, offer, state, spool, rows, holders, remarks };
         let (files, superseded) = offer.files(run, &before, &mut update.remarks)?;
         for path in &superseded {
             update.ledger.files.remove(path);
         }
-        update.follow_move(&files);
         let files = update.forget(files)?;
         let looks = update.look_at(files)?;
+        let doubtful = update.follow_move(&looks);
         let unread = update.enter(&looks);
         if !unread.is_empty() {
             update.mark_format_1(&looks);
@@ -68,6 +69,14 @@ impl Ledger {
             update.admit(look, marking)?;
         }
         let mut remarks = update.remarks;
+        let is_held = |path: &PathBuf| self.files.get(path).is_some_and(|seen| self.holds(&seen.fingerprint));
+        for [file, earlier] in doubtful.iter().filter(|pair| pair.iter().all(is_held)) {
+            let wording = "{file} lies where {known} lay before the state was moved. Both count; if it takes that \
+                file's place, give that file to --forget.";
+            remarks.push(
+                Remark::warning("moved_state", wording).text("file", file.display()).text("known", earlier.display()),
+            );
+        }
         let new: Vec<_> = unread.iter().map(|it| it.file.clone()).filter(|it| self.holds(&it.fingerprint)).collect();
         let note =
             "state {state}: files read {read}, skipped as seen {seen}, replaced or forgotten {left}, now held {held}";
@@ -93,23 +102,21 @@ impl Ledger {
 }
 
 impl Update<'_> {
-    /// A file that has moved together with the state is still the file of that path, whatever it now holds.
-    fn follow_move(&mut self, files: &[HeldFile]) {
-        let (known, given) = (&mut self.ledger.files, HashSet::<_>::from_iter(files.iter().map(|file| &file.path)));
+    /// Drops the old paths of files that have moved with the state, so that new contents replace theirs. It takes an
+    /// unchanged file to show such a move: the state alone may have gone to a folder whose files have the same names.
+    /// Returns the pairs of a new and an old path that it cannot tell.
+    fn follow_move(&mut self, looks: &[Look]) -> Vec<[PathBuf; 2]> {
+        let (known, given) = (&mut self.ledger.files, HashSet::<_>::from_iter(looks.iter().map(|it| &it.file.path)));
         let absent = known.iter().filter(|(path, _)| !given.contains(path));
-        let mut by_way: HashMap<_, _> =
-            absent.filter_map(|(path, it)| Some((it.from_state.clone()?, path.clone()))).collect();
-        let mut moved = 0;
-        for file in files {
-            if let Some(earlier) = file.way_from(&self.state).and_then(|way| by_way.remove(&way))
-                && let Some(seen) = known.remove(&earlier)
-            {
-                known.entry(file.path.clone()).or_insert(seen);
-                moved += 1;
-            }
-        }
-        let remark = Remark::note("moved_files", "The state has moved, and {files:file} with it.");
-        self.remarks.extend((moved > 0).then(|| remark.count("files", moved)));
+        let by_way: HashMap<_, _> = absent.filter_map(|(path, it)| Some((it.from_state.as_ref()?, path))).collect();
+        let files = looks.iter().map(|look| &look.file).filter(|file| !known.contains_key(&file.path));
+        let pairs = files.filter_map(|file| Some((file, (*by_way.get(&file.way_from(&self.state)?)?).clone())));
+        let (same, changed): (Vec<_>, Vec<_>) =
+            pairs.partition(|(file, earlier)| known[earlier].fingerprint == file.fingerprint);
+        let (replaced, doubtful): (Vec<_>, Vec<_>) =
+            changed.into_iter().partition(|(_, earlier)| !same.is_empty() && !eventrail_place::exists(earlier));
+        same.iter().chain(&replaced).for_each(|(_, earlier)| _ = known.remove(earlier));
+        doubtful.into_iter().map(|(file, earlier)| [file.path.clone(), earlier]).collect()
     }
 
     /// Drops what `--forget` names from the ledger, under all of its names, and from the run's own files.
@@ -308,7 +315,7 @@ impl Update<'_> {
                 self.read(&file, &Marker::read)?;
             }
         }
-        is_within(self.run, self.spool, &self.rows[inner], &self.rows[outer])
+        self.holders.is_within(self.run, self.spool, &self.rows[inner], (outer, &self.rows[outer]))
     }
 }
 
