@@ -231,7 +231,7 @@ fn an_id_that_is_an_ordinary_value_too_stays_in_other_peoples_rows() {
 #[test]
 fn a_line_of_theirs_that_was_set_aside_goes_whole() {
     let sandbox = Sandbox::new();
-    sandbox.write("log.csv", "user,time,event\nann,2025-01-01,view\nbob,2025-01-01,view\nann,a,b,secret\nbob,a,b,c\n");
+    sandbox.write("log.csv", "user,time,event\nbob,2025-01-01,view\nann,a,b,secret\nbob,a,b,c\n");
     sandbox.run("sessionize log.csv --skip-bad-rows --state out/store -o out/sessions").ok();
     sandbox.run("eventrail erase out --user ann").ok();
     assert!(files_under(&sandbox.path("out")).iter().all(|file| !everything_in(file).contains("secret")));
@@ -264,6 +264,24 @@ fn no_table_enrols_them_again_on_a_store() {
     assert_eq!(ran.fails(0, &["1 row of --users, whose people were erased"]).column("size"), json!([1, 1]));
     let assigned = "segment store --step buy --assigned --attributes users.csv --attributes-time at --format json";
     assert_eq!(sandbox.run(assigned).column("count"), json!([1, 1]));
+}
+
+#[test]
+fn a_state_still_knows_a_file_that_is_named_for_them() {
+    let (sandbox, id) = (Sandbox::new(), "5f0c-41d2-9b7e-aa10");
+    for other in ["bob", "cat"] {
+        sandbox.write(format!("logs/of_{id}.csv"), format!("user,time,event\n{other},2025-01-01,view\n"));
+        assert_eq!(sandbox.run("retention logs --state state --format json").column("size"), json!([1]));
+        sandbox.run(&format!("eventrail erase state --user {id}")).ok();
+    }
+}
+
+#[test]
+fn a_word_that_stays_in_an_anonymous_row_draws_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "user,device,time,event,by\n,d1,2025-01-01,view,alexander\n");
+    sandbox.run("sessionize log.csv --anonymous-id device --state store").ok();
+    sandbox.run("eventrail erase store --user alexander").fails(0, &["keep `alexander`"]);
 }
 
 #[test]

@@ -184,7 +184,7 @@ impl Mentions<'_> {
         let (at, mut columns) = (batch.schema_ref().index_of(DETAIL)?, batch.columns().to_vec());
         let lines = columns[at].as_string::<i32>().iter().map(|line| line.filter(|line| !is_theirs(line)));
         columns[at] = Arc::new(StringArray::from_iter(lines));
-        self.batch(RecordBatch::try_new(batch.schema(), columns)?, &[], false)
+        self.batch(RecordBatch::try_new(batch.schema(), columns)?, &["reason"], false)
     }
 }
 

@@ -25,11 +25,12 @@ pub fn remove(run: &Run, place: &Place, people: &People) -> Result<(u64, Vec<Pat
     let (mut is_changed, mut inputs) = (manifest != *rewrite.manifest, rewrite.manifest.inputs.clone());
     for name in rewrite.manifest.documents.keys() {
         let text = String::from_utf8(folder.document(name)?.unwrap_or_default())?;
-        let mut clean = cleaner.json(&text);
-        if name == STATE_RECORDS {
+        let clean = if name == STATE_RECORDS {
             inputs.extend(serde_json::from_str::<Ledger>(&text)?.inputs());
-            clean = cleaner.remembering(clean)?;
-        }
+            cleaner.records(&text)?
+        } else {
+            cleaner.json(&text)
+        };
         is_changed |= clean != text;
         output.document(name, clean.as_bytes())?;
     }

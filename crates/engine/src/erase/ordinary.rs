@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use anyhow::Result;
-use arrow::array::{AsArray, RecordBatch, UInt32Array};
+use arrow::array::{Array, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::take_record_batch;
 use eventrail_core::{Run, lock};
 use eventrail_scan::{ID_COLUMNS, Mentions, blamed};
-use eventrail_schema::events::{ANONYMOUS_ID, STATE_OTHER_ID, USER_ID};
+use eventrail_schema::events::{ANONYMOUS_ID, REJECTS, STATE_OTHER_ID, USER_ID};
 use eventrail_source::is_doubtful_id;
 use eventrail_store::{Columns, Folder};
 
@@ -58,13 +58,14 @@ impl Search<'_> {
         for id in self.id_columns.iter().filter_map(|name| column(name)).flatten().flatten() {
             self.found.get(id).into_iter().for_each(|seen| lock(seen).is_id = true);
         }
-        let Some(users) = column(USER_ID) else { return Ok(()) };
         if self.values_in(batch.clone())?.iter().all(|id| lock(&self.found[id]).others.len() > MOST_MENTIONERS) {
             return Ok(());
         }
-        let rows = Vec::from_iter(users.iter().zip(0_u32..));
-        for own in rows.chunk_by(|a, b| a.0 == b.0) {
-            let Some(user) = own[0].0.filter(|user| !self.people.has(user)) else { continue };
+        // Rows that name no user count as one other person's.
+        let user = |row| column(USER_ID).filter(|it| it.is_valid(row)).map_or("", |it| it.value(row));
+        let rows = Vec::from_iter((0..batch.num_rows()).map(user).zip(0_u32..));
+        for own in rows.chunk_by(|a, b| a.0 == b.0).filter(|own| !self.people.has(own[0].0)) {
+            let user = own[0].0;
             let own = take_record_batch(&batch, &UInt32Array::from_iter_values(own.iter().map(|it| it.1)))?;
             for id in self.values_in(own)? {
                 let others = &mut lock(&self.found[id]).others;
@@ -83,7 +84,9 @@ pub fn find(run: &Run, people: &People, places: &[Place]) -> Result<BTreeMap<Str
     let search = Search { people, id_columns, found: sought.map(|id| (id.as_str(), Mutex::default())).collect() };
     for place in places.iter().filter(|_| !search.found.is_empty()) {
         let folder = Folder::open_unchecked(&place.path)?;
-        for table in folder.manifest().into_iter().flat_map(|manifest| manifest.tables.keys()) {
+        for table in
+            folder.manifest().into_iter().flat_map(|manifest| manifest.tables.keys()).filter(|it| *it != REJECTS)
+        {
             let files = folder.table(table)?.files;
             let look =
                 |(): &mut (), at: usize| match files[at].read(Columns::default(), |batch| search.look(run, batch)) {

@@ -59,9 +59,13 @@ impl<'a> Cleaner<'a> {
     }
 
     /// A state's records, with the people among those whom no file may bring back.
-    pub fn remembering(&self, text: String) -> Result<String> {
+    pub fn records(&self, text: &str) -> Result<String> {
         const KEY: &str = "erased";
-        let mut records: serde_json::Map<_, _> = serde_json::from_str(&text)?;
+        // It knows its raw files by their paths, whatever those mention.
+        const LEDGER: [&str; 2] = ["files", "contents"];
+        let given: serde_json::Map<_, _> = serde_json::from_str(text)?;
+        let mut records = given.clone();
+        records.iter_mut().filter(|(key, _)| !LEDGER.contains(&key.as_str())).try_for_each(|(_, it)| self.value(it))?;
         let before = records.get(KEY).map(Erased::deserialize).transpose()?.unwrap_or_default();
         let mut erased = before.clone();
         for id in &self.people.ids {
@@ -69,12 +73,18 @@ impl<'a> Cleaner<'a> {
             let is_account = bare == id && !self.only_devices.contains(id);
             erased.add(bare, is_account, self.devices.contains(bare), self.people.ordinary.contains(bare))?;
         }
-        records.insert(KEY.into(), serde_json::to_value(&erased)?);
-        Ok(if erased == before { text } else { serde_json::to_string(&records)? })
+        if erased != before {
+            records.insert(KEY.into(), serde_json::to_value(&erased)?);
+        }
+        Ok(if records == given { text.into() } else { serde_json::to_string(&records)? })
     }
 
     fn is_id(&self, text: &str) -> bool {
-        (self.stand_ins.contains_key(text) || self.devices.contains(text)) && !self.people.ordinary.contains(text)
+        self.stand_ins.contains_key(text) || self.devices.contains(text)
+    }
+
+    fn is_mention(&self, text: &str) -> bool {
+        self.is_id(text) && !self.people.ordinary.contains(text)
     }
 
     fn batch(&self, table: &str, batch: RecordBatch) -> Result<RecordBatch> {
@@ -93,7 +103,7 @@ impl<'a> Cleaner<'a> {
         let stays = (0..batch.num_rows()).map(|row| Some(their_id(row).inspect(|id| self.people.meet(id)).is_none()));
         let kept = filter_record_batch(&batch, &stays.collect::<BooleanArray>())?;
         let spared = &[USER_ID, ANONYMOUS_ID][..1 + usize::from(self.is_state || table == IDENTITIES)];
-        Mentions(&|text| self.is_id(text)).batch(kept, spared, !self.is_state)
+        Mentions(&|text| self.is_mention(text)).batch(kept, spared, !self.is_state)
     }
 
     /// The people keep their place among the links, so that a device which they shared stays shared.
@@ -111,7 +121,7 @@ impl<'a> Cleaner<'a> {
 
     /// A short id is left alone here, where it is more likely a word of ours.
     pub fn json(&self, text: &str) -> String {
-        Mentions(&|id| id.len() >= Mentions::LONG_ID && self.is_id(id)).text(text).into()
+        Mentions(&|id| id.len() >= Mentions::LONG_ID && self.is_mention(id)).text(text).into()
     }
 
     fn value<T: Serialize + DeserializeOwned>(&self, value: &mut T) -> Result<()> {

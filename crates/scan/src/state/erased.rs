@@ -101,7 +101,7 @@ impl Erased {
         match table {
             ROWS => self.rows(batch).map(|(kept, seen)| (kept, Some(seen))),
             LINKS => Ok((self.links(batch)?, None)),
-            _ => Ok((Mentions(&|text| self.is_mention(text)).rejects(batch)?, None)),
+            _ => Ok((Mentions(&|text| self.stand_in(text).is_some()).rejects(batch)?, None)),
         }
     }
 
