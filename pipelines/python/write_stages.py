@@ -30,7 +30,7 @@ SUMMARIES = {
     "explore": "Starts the explorer, which serves until it is closed or Python ends.",
 }
 # These say how a terminal is written to, print no table, or are a driver's.
-LEFT_OUT = {"format", "verbatim", "quiet", "show-plan", "rounds", "fold-to"}
+LEFT_OUT = {"format", "verbatim", "show-plan", "rounds", "fold-to"}
 TABLES = {"attributes", "users", "only-users", "except-users"}
 # Their flags are the same for every stage, so only `sessionize` explains them.
 SHARED_HEADINGS = {"Raw files", "Events", "Running", "Pipeline file"}
@@ -48,6 +48,8 @@ def type_of(flag: Flag) -> str:
         one = "Users"
     elif flag["choices"]:
         one = f"Literal{json.dumps(flag['choices'])}"
+    elif flag["value"] == "SIZE":
+        one = "str"
     else:
         one = "int" if flag["is_integer"] else "PathLike" if flag["value"] in ("FILE", "DIR", "PATH") else "Text"
     forms = [one, *[f"Sequence[{one}]"] * flag["is_list"], *["Mapping[Any, Text]"] * ("=" in (flag["value"] or ""))]

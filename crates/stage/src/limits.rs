@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[command(next_help_heading = "Funnels", about = None, long_about = None)]
 #[non_exhaustive]
 pub struct AggregatorOptions {
-    /// Run only these, of segments, event_counts, paths, durations, patterns and drivers [default: all]
+    /// Make only these tables of a funnel or a pattern, such as paths,drivers or routes [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     #[serde(skip_serializing_if = "is_default")]
     pub aggregators: Vec<String>,

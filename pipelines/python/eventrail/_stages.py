@@ -78,8 +78,9 @@ def sessionize(
     pipeline: PathLike | None = None,
     name: Text | None = None,
     set: Text | Sequence[Text] | Mapping[Any, Text] | None = None,
+    quiet: bool = False,
     threads: int | None = None,
-    memory: int | None = None,
+    memory: str | None = None,
     temp_dir: PathLike | None = None,
 ) -> pa.Table:
     """Orders each user's events, and splits them into sessions.
@@ -136,6 +137,7 @@ def sessionize(
     pipeline: Take the sources and settings from this pipeline file; flags win
     name: The analysis in that file [default: its only one of this kind]
     set: Give a variable of that file its value; repeatable
+    quiet: Print only warnings and errors on stderr
     threads: How many threads work [default: one for each core]
     memory: The memory budget, such as 2GiB; rows past it spill to disk [default: half of the machine's or container's]
     temp_dir: Where spilled rows go [default: $TMPDIR, or /tmp]
@@ -226,8 +228,9 @@ def segment(
     pipeline: PathLike | None = None,
     name: Text | None = None,
     set: Text | Sequence[Text] | Mapping[Any, Text] | None = None,
+    quiet: bool = False,
     threads: int | None = None,
-    memory: int | None = None,
+    memory: str | None = None,
     temp_dir: PathLike | None = None,
 ) -> pa.Table:
     """Counts a funnel, such as `step=["view", "buy"], within="1d"`.
@@ -339,8 +342,9 @@ def match(
     pipeline: PathLike | None = None,
     name: Text | None = None,
     set: Text | Sequence[Text] | Mapping[Any, Text] | None = None,
+    quiet: bool = False,
     threads: int | None = None,
-    memory: int | None = None,
+    memory: str | None = None,
     temp_dir: PathLike | None = None,
 ) -> pa.Table:
     """Finds a pattern, such as `pattern="cart ~10m pay"`.
@@ -457,8 +461,9 @@ def retention(
     pipeline: PathLike | None = None,
     name: Text | None = None,
     set: Text | Sequence[Text] | Mapping[Any, Text] | None = None,
+    quiet: bool = False,
     threads: int | None = None,
-    memory: int | None = None,
+    memory: str | None = None,
     temp_dir: PathLike | None = None,
 ) -> pa.Table:
     """Counts who came back in each period.
@@ -571,8 +576,9 @@ def trend(
     pipeline: PathLike | None = None,
     name: Text | None = None,
     set: Text | Sequence[Text] | Mapping[Any, Text] | None = None,
+    quiet: bool = False,
     threads: int | None = None,
-    memory: int | None = None,
+    memory: str | None = None,
     temp_dir: PathLike | None = None,
 ) -> pa.Table:
     """Works out metrics by period and group, such as `metric={"revenue": "sum:amount@buy"}`.
@@ -610,13 +616,14 @@ def aggregate(
     pipeline: PathLike | None = None,
     name: Text | None = None,
     set: Text | Sequence[Text] | Mapping[Any, Text] | None = None,
+    quiet: bool = False,
     threads: int | None = None,
-    memory: int | None = None,
+    memory: str | None = None,
     temp_dir: PathLike | None = None,
 ) -> pa.Table:
     """Merges the output folders of one analysis.
 
-    aggregators: Run only these, of segments, event_counts, paths, durations, patterns and drivers [default: all]
+    aggregators: Make only these tables of a funnel or a pattern, such as paths,drivers or routes [default: all]
     path_depth: Follow paths for this many rows [default: 5]
     pattern_length: Look for patterns of up to this many events [default: 4]
     min_support: Keep the patterns found in this share of attempts [default: 1%]
@@ -680,8 +687,9 @@ def explore(
     pipeline: PathLike | None = None,
     name: Text | None = None,
     set: Text | Sequence[Text] | Mapping[Any, Text] | None = None,
+    quiet: bool = False,
     threads: int | None = None,
-    memory: int | None = None,
+    memory: str | None = None,
     temp_dir: PathLike | None = None,
 ) -> Explorer:
     """Starts the explorer, which serves until it is closed or Python ends.
