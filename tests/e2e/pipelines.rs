@@ -266,3 +266,17 @@ fn a_pipeline_takes_no_setting_from_its_store_or_state() {
         sandbox.run(command).fails(2, &["was made with --where", "has no --where"]);
     }
 }
+
+#[test]
+fn an_analysis_derives_from_what_the_events_have_derived() {
+    for state in ["", "state: store"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("log.csv", "user,time,event,n\nann,2025-01-01,view,4\n");
+        let analysis = "trends: {t: {by: q, derive: {q: q + 1}}}";
+        sandbox.write("p.yaml", format!("sources: log.csv\n{state}\nevents: {{derive: {{q: n * 2}}}}\n{analysis}\n"));
+        sandbox.run("eventrail run p.yaml -o out").ok();
+        for command in ["eventrail show out/results/t --table series", "trend --pipeline p.yaml"] {
+            assert_eq!(sandbox.run(&format!("{command} --format json")).column("q"), json!([9.0]), "{state}");
+        }
+    }
+}

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::Input;
+use crate::{Input, StreamOptions};
 
 /// Keys of which only one may be given, so that a flag for one must displace the file's other.
 pub const RIVALS: [[&str; 2]; 4] =
@@ -126,12 +126,21 @@ pub fn overlaid<T: Serialize + DeserializeOwned>(under: &T, over: &T) -> anyhow:
     Ok(serde_json::from_value(merged.into())?)
 }
 
+/// As [`overlaid`], but conditions and derived columns come after those of `under`, as they would on prepared events.
+pub fn applied_after(under: &StreamOptions, over: &StreamOptions) -> anyhow::Result<StreamOptions> {
+    let both = |own: &[String], more: &[String]| {
+        own.iter().chain(more.iter().filter(|it| !own.contains(it))).cloned().collect()
+    };
+    let (filter, derive) = (both(&under.filter, &over.filter), both(&under.derive, &over.derive));
+    Ok(StreamOptions { filter, derive, ..overlaid(under, over)? })
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{SourceOptions, StreamOptions};
+    use crate::SourceOptions;
 
     fn laid<T: Serialize + DeserializeOwned>(under: Value, over: Value) -> Value {
         let read = |keys| serde_json::from_value::<T>(keys).unwrap();

@@ -1,7 +1,7 @@
 //! The options that a store keeps: those for reading, which are fixed, and those for events, which questions inherit.
 
 use anyhow::Result;
-use eventrail_core::flags::{flag_of, key_words, keys, overlaid, shell_line};
+use eventrail_core::flags::{applied_after, flag_of, key_words, keys, overlaid, shell_line};
 use eventrail_core::{Fault, Input, Remark, Source, StreamOptions};
 use serde_json::Value;
 
@@ -102,9 +102,7 @@ pub fn inherited(store: &str, stored: &Input, given: &Input) -> Result<StreamOpt
             .help("give each question one list, and the store none")
             .into());
     }
-    let mut stream = overlaid(own, given)?;
-    stream.filter =
-        own.filter.iter().chain(given.filter.iter().filter(|it| !own.filter.contains(it))).cloned().collect();
+    let mut stream = applied_after(own, given)?;
     if given.attributes.is_some() {
         (stream.attributes_id, stream.attributes_time) = (given.attributes_id.clone(), given.attributes_time.clone());
     }

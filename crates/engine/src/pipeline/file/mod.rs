@@ -10,7 +10,7 @@ mod tree;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use eventrail_core::flags::{keys, overlaid};
+use eventrail_core::flags::{applied_after, keys};
 use eventrail_core::{Fault, Input, StreamOptions, did_you_mean};
 use serde_json::{Value, json};
 
@@ -64,9 +64,7 @@ impl Pipeline {
 
     /// What is done to the events before this analysis sees them.
     pub fn events_for(&self, analysis: &NamedQuestion) -> Result<StreamOptions> {
-        let mut stream = overlaid(&self.input.stream, &analysis.events)?;
-        stream.filter = [&self.input.stream.filter[..], &analysis.events.filter].concat();
-        Ok(stream)
+        applied_after(&self.input.stream, &analysis.events)
     }
 
     /// The file as it was understood: no variables, no anchors, a list wherever there may be one.
