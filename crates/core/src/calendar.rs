@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use jiff::civil::{Date, DateTime, Time};
+use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
@@ -160,7 +161,12 @@ impl fmt::Display for Moment {
             (None, _) => write!(f, "{}", self.date),
             (Some(time), None) => write!(f, "{}T{time}", self.date),
             (Some(time), Some(Offset::UTC)) => write!(f, "{}T{time}Z", self.date),
-            (Some(time), Some(offset)) => Pieces::from(self.date).with_time(time).with_offset(offset).fmt(f),
+            (Some(time), Some(offset)) => {
+                // `Pieces` would round away an offset's seconds.
+                let mut shown = BrokenDownTime::default();
+                shown.set_offset(Some(offset));
+                write!(f, "{}T{time}{}", self.date, shown.to_string("%:z").map_err(|_| fmt::Error)?)
+            }
         }
     }
 }
