@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=100_000, help="in each day")
     parser.add_argument("--days", type=Path, help="a folder that keeps the daily files from one run to the next")
     parser.add_argument("flags", nargs="*")
-    args = parser.parse_intermixed_args()
+    args = parser.parse_args()
 
     def run(*words: str | Path) -> Cost:
         return measure([args.bin / "eventrail", *words, *args.flags])
