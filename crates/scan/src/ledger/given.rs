@@ -94,10 +94,10 @@ impl Offer<'_> {
         &self,
         run: &Run,
         known: &Ledger,
+        state: &Path,
         remarks: &mut Vec<Remark>,
     ) -> Result<(Vec<HeldFile>, Vec<PathBuf>)> {
-        let (mut files, mut superseded, state) = (Vec::new(), Vec::new(), real_path(self.state)?);
-        let mut of_tables = Vec::new();
+        let (mut files, mut superseded, mut of_tables) = (Vec::new(), Vec::new(), Vec::new());
         for (index, source) in self.sources.iter().enumerate() {
             let (mut raw, home) = (source.clone(), source.home.as_deref());
             for path in raw.paths.extract_if(.., |path| is_prepared(path)) {
@@ -117,7 +117,7 @@ impl Offer<'_> {
             let unfinished = |path: &PathBuf| Remark::warning("unfinished_file", wording).text("file", path.display());
             remarks.extend(pieces.unfinished.iter().map(unfinished));
         }
-        files.retain(|file| !file.path.starts_with(&state));
+        files.retain(|file| !file.path.starts_with(state));
         let live = BTreeSet::from_iter(files.iter().map(|file| &file.path));
         superseded.extend(of_tables.into_iter().filter(|path| !live.contains(path)));
         Ok((files, superseded))

@@ -55,14 +55,24 @@ impl Marks {
         self.least.as_bytes().chunks(DIGITS).filter_map(number).collect()
     }
 
+    pub fn spans(&self, time: i64) -> bool {
+        self.times.is_some_and(|(first, last)| (first..=last).contains(&time))
+    }
+
+    /// False only of a key that it surely lacks. `keys` are its own, which a caller reads once.
+    pub fn may_have(&self, keys: &[u64], key: u64) -> bool {
+        let is_unmarked = !self.is_complete && keys.last().is_some_and(|&last| key > last);
+        is_unmarked || keys.binary_search(&key).is_ok()
+    }
+
     /// False only if the other file surely lacks one of these rows.
     pub fn may_lie_in(&self, other: &Self) -> bool {
-        let is_between = self.times.zip(other.times).is_some_and(|(own, all)| all.0 <= own.0 && own.1 <= all.1);
-        is_between && self.total.rows <= other.total.rows && {
-            let marked = other.keys();
-            let is_unmarked = |key: &u64| !other.is_complete && marked.last() < Some(key);
-            self.keys().iter().all(|key| is_unmarked(key) || marked.binary_search(key).is_ok())
+        let is_between = self.times.is_some_and(|(first, last)| other.spans(first) && other.spans(last));
+        if !is_between || self.total.rows > other.total.rows {
+            return false;
         }
+        let keys = other.keys();
+        self.keys().into_iter().all(|key| other.may_have(&keys, key))
     }
 }
 

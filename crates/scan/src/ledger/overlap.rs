@@ -44,9 +44,7 @@ impl Sharer {
 
     /// False only of a row that it surely lacks.
     fn may_have(&self, row: &Row) -> bool {
-        let is_unmarked = !self.marks.is_complete && self.keys.last().is_some_and(|&last| row.key > last);
-        self.marks.times.is_some_and(|(first, last)| (first..=last).contains(&row.time))
-            && (is_unmarked || self.keys.binary_search(&row.key).is_ok())
+        self.marks.spans(row.time) && self.marks.may_have(&self.keys, row.key)
     }
 
     /// Which of these files the totals prove to lie within the rows, each alone or all together.

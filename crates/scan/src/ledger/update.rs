@@ -54,7 +54,7 @@ impl Ledger {
         let (before, spool) = (self.clone(), &Spool::new(run));
         let (state, (rows, holders, remarks)) = (real_path(offer.state)?, Default::default());
         let mut update = Update { ledger: self, run, offer, state, spool, rows, holders, remarks };
-        let (files, superseded) = offer.files(run, &before, &mut update.remarks)?;
+        let (files, superseded) = offer.files(run, &before, &update.state, &mut update.remarks)?;
         for path in &superseded {
             update.ledger.files.remove(path);
         }
