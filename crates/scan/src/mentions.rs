@@ -101,7 +101,8 @@ impl Mentions<'_> {
 
     /// Adds the pieces of JSON or of a URL whose escapes hide an id, each with what takes its place.
     fn find_escaped<'t>(&self, text: &'t str, layers: usize, found: &mut Vec<(&'t str, Cow<'static, str>)>) {
-        for piece in text.split('"').take_while(|_| text.contains('\\')).filter(|piece| piece.contains('\\')) {
+        let pieces = text.contains('\\').then(|| text.split('"'));
+        for piece in pieces.into_iter().flatten().filter(|piece| piece.contains('\\')) {
             let read = |piece: &'t str| Some((piece, serde_json::from_str::<String>(&format!("\"{piece}\"")).ok()?));
             // The last backslash may be that of the next quote.
             let Some((piece, plain)) = read(piece).or_else(|| read(piece.strip_suffix('\\')?)) else { continue };

@@ -41,10 +41,10 @@ pub struct Resolver {
     clocks: Clocks,
     decimal: Option<Decimal>,
     pub tables: Vec<TableRows>,
-    /// The people whom no table may enrol.
-    pub erased: Erased,
     /// The place among them of `--attributes`.
     pub attributes_table: Option<usize>,
+    /// The people whom no table may enrol.
+    pub erased: Erased,
     pub fields: Vec<Field>,
     pub attributes: Vec<Attribute>,
     /// In the order of their flags. `event` is not among them.

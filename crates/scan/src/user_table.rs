@@ -71,13 +71,14 @@ impl Sink for Intake<'_> {
                 self.untimed += 1;
                 continue;
             }
-            if self.erased.account(unguarded(id)).is_some() {
+            let plain = unguarded(id);
+            if !self.erased.is_empty() && self.erased.account(plain).is_some() {
                 self.of_erased += 1;
                 continue;
             }
             // The events may have the `'` too, but a table of starts must not enrol one person twice.
-            let guarded = Some(id).filter(|id| unguarded(id) != *id && self.purpose != Purpose::Starts);
-            for id in [unguarded(id)].into_iter().chain(guarded) {
+            let guarded = Some(id).filter(|&id| id != plain && self.purpose != Purpose::Starts);
+            for id in [plain].into_iter().chain(guarded) {
                 self.scatter.push(key_of(id), time, 0, |cells| {
                     push_cell(cells, ID, Value::Text(id));
                     columns.iter().for_each(|(slot, column)| push_cell(cells, *slot, column.get(row)));

@@ -10,7 +10,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Int8Type, Int64Type, TimestampMicrosecondType};
 use eventrail_core::{Column, Evidence, Fault, Input, Remark, Rows, Run, SourceOptions, StreamOptions};
 use eventrail_schema::InputFile;
-use eventrail_schema::events::{EVENT, EVENT_NAMES, REJECTS, STORE, STORE_RECORDS, TIME, USER_ID};
+use eventrail_schema::events::{DETAIL, EVENT, EVENT_NAMES, REJECTS, STORE, STORE_RECORDS, TIME, USER_ID};
 use eventrail_source::{
     Batch, Dictionaries, FieldPath, Links, Properties, Reading, Reject, Request, Rest, Sink, to_column,
 };
@@ -325,7 +325,7 @@ impl Store {
 }
 
 fn rejects(batch: &RecordBatch) -> Vec<Reject> {
-    let [files, reasons, details] = ["file", "reason", "detail"].map(|name| batch[name].as_string::<i32>());
+    let [files, reasons, details] = ["file", "reason", DETAIL].map(|name| batch[name].as_string::<i32>());
     let reject = |row| Reject {
         file: files.value(row).into(),
         row: batch["row"].as_primitive::<Int64Type>().value(row) as u64,
